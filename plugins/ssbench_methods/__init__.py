@@ -1,0 +1,1 @@
+"""The built-in methods. Each is an entry point and uses only ssbench's public API."""

@@ -1,0 +1,62 @@
+"""A fair, fast benchmark harness for semi-supervised learning.
+
+Names are imported on first use, so that commands which need no torch start without it.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ssbench.contracts.backbone import Backbone as Backbone
+    from ssbench.contracts.backbone import BackboneSetting as BackboneSetting
+    from ssbench.contracts.dataset import UNLABELLED as UNLABELLED
+    from ssbench.contracts.dataset import Data as Data
+    from ssbench.contracts.dataset import Dataset as Dataset
+    from ssbench.contracts.dataset import Examples as Examples
+    from ssbench.contracts.dataset import Files as Files
+    from ssbench.contracts.dataset import RemoteFile as RemoteFile
+    from ssbench.contracts.hooks import hookimpl as hookimpl
+    from ssbench.contracts.method import Method as Method
+    from ssbench.contracts.method import Predictor as Predictor
+    from ssbench.contracts.problem import ANY_INPUT as ANY_INPUT
+    from ssbench.contracts.problem import Array as Array
+    from ssbench.contracts.problem import Problem as Problem
+    from ssbench.contracts.settings import Settings as Settings
+    from ssbench.contracts.task import Rows as Rows
+    from ssbench.contracts.task import Task as Task
+    from ssbench.data.near_copies import near_copy_groups as near_copy_groups
+    from ssbench.errors import InputError as InputError
+    from ssbench.training.method import NeuralMethod as NeuralMethod
+    from ssbench.training.network import Batch as Batch
+    from ssbench.training.network import Losses as Losses
+    from ssbench.training.network import Network as Network
+    from ssbench.training.network import Phase as Phase
+    from ssbench.training.optimisers import SGD as SGD
+    from ssbench.training.optimisers import Adam as Adam
+    from ssbench.training.optimisers import LinearDecay as LinearDecay
+
+_EXPORTS = {
+    "contracts.backbone": ["Backbone", "BackboneSetting"],
+    "contracts.dataset": ["UNLABELLED", "Data", "Dataset", "Examples", "Files", "RemoteFile"],
+    "contracts.hooks": ["hookimpl"],
+    "contracts.method": ["Method", "Predictor"],
+    "contracts.problem": ["ANY_INPUT", "Array", "Problem"],
+    "contracts.settings": ["Settings"],
+    "contracts.task": ["Rows", "Task"],
+    "data.near_copies": ["near_copy_groups"],
+    "errors": ["InputError"],
+    "training.method": ["NeuralMethod"],
+    "training.network": ["Batch", "Losses", "Network", "Phase"],
+    "training.optimisers": ["SGD", "Adam", "LinearDecay"],
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'ssbench' has no attribute {name!r}")
+    return getattr(import_module(f"ssbench.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_MODULE_OF)

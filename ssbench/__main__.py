@@ -1,0 +1,3 @@
+from ssbench.cli import app
+
+app(prog_name="ssbench")

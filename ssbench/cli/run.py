@@ -1,0 +1,57 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ssbench.cli.leaderboard import leaderboard
+from ssbench.cli.shared import SOME_FAILED, DataDir, Results
+
+
+def run(
+    suite: Annotated[str, typer.Argument(help="A suite file, or the name of a bundled suite.")],
+    device: Annotated[
+        str, typer.Option(metavar="NAME", help="auto, cpu, cuda (every GPU), cuda:N or mps.")
+    ] = "auto",
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Cells at once: by default one a core, 24 a GPU."),
+    ] = None,
+    threads: Annotated[int, typer.Option(min=1, metavar="N", help="Threads for each cell.")] = 1,
+    results: Results = Path("results"),
+    data_dir: DataDir = None,
+    seeds: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Run seeds 0 to N-1 instead.")
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Steps for every neural method.")
+    ] = None,
+    method: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Only this method and its control. May be repeated."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List what would train and what is cached.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Train cached cells again.")] = False,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Print nothing but problems.")] = False,
+) -> None:
+    """Train a suite's missing cells and print its leaderboard."""
+    from ssbench.running.progress import Display
+    from ssbench.running.run import Options, plan_run
+
+    display = Display(quiet)
+    options = Options(device, jobs, threads, results, data_dir, seeds, steps, method or (), force)
+    planned = plan_run(suite, options, display)
+    if dry_run:
+        from ssbench.running.dry_run import describe
+
+        for part in describe(planned):
+            typer.echo(part)
+        return
+    failures = planned.execute(display)
+    if not quiet:
+        display.say("")
+        leaderboard(planned.suite.name, results)
+    if failures:
+        display.warn(f"{failures} failed. The next run tries again.")
+        raise typer.Exit(SOME_FAILED)

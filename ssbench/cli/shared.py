@@ -1,0 +1,39 @@
+"""Options and exit statuses that the commands have in common."""
+
+import signal
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, ParamSpec
+
+import typer
+
+from ssbench.errors import InputError
+
+SOME_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+Results = Annotated[Path, typer.Option(metavar="DIR", help="The folder that holds results.")]
+DataDir = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", envvar="SSBENCH_DATA", help="Look for data here first."),
+]
+
+P = ParamSpec("P")
+
+
+def with_exit_statuses(command: Callable[P, None]) -> Callable[P, None]:
+    @wraps(command)
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            command(*args, **kwargs)
+        except InputError as error:
+            typer.echo(f"Error: {error}", err=True)
+            raise typer.Exit(BAD_INPUT) from None
+        except KeyboardInterrupt:
+            typer.echo("Interrupted. Finished cells are kept; run again to go on.", err=True)
+            raise typer.Exit(INTERRUPTED) from None
+        finally:
+            signal.signal(signal.SIGTERM, previous)
+
+    return guarded

@@ -1,0 +1,104 @@
+"""The contract of a data set plugin."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from ssbench.contracts.problem import Array, InputKind, Invariance, Problem
+from ssbench.contracts.settings import Plugin
+from ssbench.errors import InputError
+
+UNLABELLED = -1
+_DIMENSIONS = {"image": 3, "sequence": 2, "vector": 1, "views": 1}
+
+
+@dataclass(frozen=True)
+class Examples:
+    inputs: Array
+    """One example a row. Images are uint8, or floats from 0 to 1."""
+    labels: Array
+    """Indices into the class names. A training row may be `UNLABELLED`."""
+    groups: Array | None = None
+    """Rows that share a speaker, writer or source photograph share an integer."""
+
+
+@dataclass(frozen=True)
+class Data:
+    kind: InputKind
+    train: Examples
+    test: Examples
+    classes: Sequence[str]
+    views: Sequence[int] = ()
+    invariances: Sequence[Invariance] = ()
+    standardise: bool = False
+    """Scale the last axis to mean 0 and variance 1, fitted on the rows that a cell may see."""
+
+    def __post_init__(self) -> None:
+        if len(self.classes) < 2:
+            raise InputError("there must be at least two classes")
+        shape = self.train.inputs.shape[1:]
+        if len(shape) != _DIMENSIONS[self.kind] or self.test.inputs.shape[1:] != shape:
+            raise InputError(
+                f"{self.kind} examples need one shape of {_DIMENSIONS[self.kind]} dimensions, "
+                f"but train has {shape} and test has {self.test.inputs.shape[1:]}"
+            )
+        if self.kind == "views" and sum(self.views) != shape[0]:
+            raise InputError(f"views of widths {self.views} do not add up to {shape[0]} columns")
+        self._check("train", self.train, lowest_label=UNLABELLED)
+        self._check("test", self.test, lowest_label=0)
+
+    @property
+    def problem(self) -> Problem:
+        shape = self.train.inputs.shape[1:]
+        invariances = tuple(sorted(self.invariances))
+        return Problem(self.kind, shape, tuple(self.classes), tuple(self.views), invariances)
+
+    def _check(self, part: str, examples: Examples, lowest_label: int) -> None:
+        rows, labels = len(examples.inputs), examples.labels
+        if not rows:
+            raise InputError(f"{part} has no rows")
+        for column in (labels, examples.groups):
+            if column is not None and (column.shape != (rows,) or column.dtype.kind not in "iu"):
+                raise InputError(f"{part} needs one integer label and group for each of its rows")
+        if not np.all((lowest_label <= labels) & (labels < len(self.classes))):
+            raise InputError(f"{part} has labels outside its {len(self.classes)} classes")
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    """A published file, which is looked for on disk and otherwise downloaded."""
+
+    path: str
+    """Its place in the data folder, such as "mnist/train-labels-idx1-ubyte"."""
+    checksum: str | None
+    """Of its uncompressed content, such as "sha256:4c28…"."""
+    urls: Sequence[str]
+    """Tried in order. Each gives the file, its gzip, or a zip or tar archive that holds it."""
+
+
+class Files(Protocol):
+    def read(self, file: RemoteFile) -> bytes:
+        """The file's uncompressed, verified content."""
+
+
+class Dataset(Plugin):
+    """Subclass this, set `name`, declare settings as fields and write `load`."""
+
+    @property
+    def varies_with_seed(self) -> bool:
+        """Whether `load` uses its seed. If not, it is called once for all seeds."""
+        return False
+
+    def sources(self) -> Sequence[RemoteFile | Path] | None:
+        """Every file that `load` reads, so that its result is reused until one changes.
+
+        With None, nothing is assumed and the data is loaded on every run.
+        """
+        return None
+
+    @abstractmethod
+    def load(self, files: Files, seed: int) -> Data: ...

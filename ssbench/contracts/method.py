@@ -1,0 +1,63 @@
+"""The contract of a method plugin."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar, Protocol, Self
+
+from ssbench.contracts.problem import ANY_INPUT, Array, InputKind, Problem
+from ssbench.contracts.settings import Plugin
+from ssbench.contracts.task import Task
+from ssbench.errors import InputError
+
+
+class Predictor(Protocol):
+    def predict(self, inputs: Array) -> Array:
+        """Class probabilities as (rows, classes), or as (views, rows, classes).
+
+        A row's probabilities must not depend on the other rows.
+        """
+
+    def arrays(self) -> Mapping[str, Array]:
+        """All that was learned, for `Method.restore`."""
+
+
+class TakesInputs(Plugin):
+    """A plugin that works on some kinds of input."""
+
+    inputs: ClassVar[tuple[InputKind, ...]] = ANY_INPUT
+
+    def suited_to(self, problem: Problem) -> Self:
+        """These settings with every default that depends on the data filled in.
+
+        Runs before any training. Raises `InputError` if the data cannot be taken.
+        """
+        if problem.kind not in self.inputs:
+            raise InputError(
+                f"{self.name} takes {' or '.join(self.inputs)} input, not {problem.kind}"
+            )
+        return self
+
+
+class Method(TakesInputs):
+    """Subclass this, or `NeuralMethod` for anything trained by gradient descent."""
+
+    neural: ClassVar[bool] = False
+    """Neural methods take the suite's steps, device and precision. Others run on the CPU."""
+    needs_float32: ClassVar[bool] = False
+    needs_labels: ClassVar[bool] = True
+    """If not, it also runs at a budget of 0, where the harness names its output classes."""
+
+    @abstractmethod
+    def control(self) -> "Method | None":
+        """What this method must beat to show that unlabelled data helped.
+
+        The harness withholds the pool from the control. None declares a method that learns
+        from labels alone, and the pool is then withheld from the method itself.
+        """
+
+    @abstractmethod
+    def fit(self, task: Task) -> Predictor: ...
+
+    @abstractmethod
+    def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> Predictor:
+        """Rebuild a predictor from its `arrays()`."""

@@ -1,0 +1,38 @@
+"""The description of a classification problem, without any of its rows."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any, Literal, get_args
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+InputKind = Literal["image", "sequence", "vector", "views"]
+"""One example is (channels, height, width), (time, channels), (features,), or several views'
+features side by side."""
+
+ANY_INPUT: tuple[InputKind, ...] = get_args(InputKind)
+
+Invariance = Literal["shift", "flip", "warp", "intensity", "occlusion", "noise"]
+"""A family of changes that keeps an example's label: translation; left-right mirroring; mild
+rotation, shear and scaling; brightness and contrast; hiding a part; and small added noise."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: InputKind
+    shape: tuple[int, ...]
+    """The shape of one example."""
+    classes: tuple[str, ...]
+    views: tuple[int, ...] = ()
+    """The width of each view, when `kind` is "views"."""
+    invariances: tuple[Invariance, ...] = ()
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def n_features(self) -> int:
+        return prod(self.shape)

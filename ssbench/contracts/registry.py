@@ -1,0 +1,93 @@
+"""Finds the installed plugins, and turns a suite's tables into configured ones."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import pluggy
+
+from ssbench.contracts.hooks import Hooks
+from ssbench.contracts.settings import Plugin
+from ssbench.errors import InputError, unknown
+
+Kind = Literal["method", "data set", "backbone"]
+HOOKS: dict[Kind, str] = {
+    "method": "ssbench_methods",
+    "data set": "ssbench_datasets",
+    "backbone": "ssbench_backbones",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: Kind
+    plugin: type[Plugin]
+    origin: str
+    """The distribution that provides it."""
+
+
+@dataclass
+class Registry:
+    entries: list[Entry] = field(default_factory=list)
+    broken: list[str] = field(default_factory=list)
+    """One line for each module that could not be loaded."""
+
+    @classmethod
+    def installed(cls) -> Self:
+        registry = cls()
+        for point in entry_points(group="ssbench"):
+            registry.add(point.value, point.dist.name if point.dist else point.module, point.load)
+        return registry
+
+    def add(self, name: str, origin: str, load: Callable[[], object]) -> None:
+        """Register what a module's hooks offer. A module that fails is noted and skipped."""
+        manager = pluggy.PluginManager("ssbench")
+        manager.add_hookspecs(Hooks)
+        try:
+            manager.register(load())
+            manager.check_pending()
+            self.entries += [
+                Entry(kind, _usable(plugin), origin)
+                for kind, hook in HOOKS.items()
+                for offered in getattr(manager.hook, hook)()
+                for plugin in offered
+            ]
+        except (Exception, SystemExit) as error:
+            self.broken.append(
+                f"plugin {name} of {origin} did not load: {type(error).__name__}: {error}"
+            )
+
+    def find(self, kind: Kind, name: str) -> type[Plugin]:
+        of_kind = [entry for entry in self.entries if entry.kind == kind]
+        found = {entry.plugin: entry for entry in of_kind if entry.plugin.name == name}
+        if not found:
+            message = unknown(kind, name, {entry.plugin.name for entry in of_kind})
+            raise InputError("\n".join([message, *self.broken]))
+        if len(found) > 1:
+            claims = " and ".join(f"{e.plugin.__module__} of {e.origin}" for e in found.values())
+            raise InputError(f"the {kind} name {name!r} is claimed by {claims}; rename one")
+        return next(iter(found))
+
+
+@dataclass(frozen=True)
+class ParseContext:
+    """What validators may need to know about the file that settings come from."""
+
+    registry: Registry = field(default_factory=Registry.installed)
+    folder: Path = field(default_factory=Path.cwd)
+
+    def configure(self, kind: Kind, table: Mapping[str, Any]) -> Any:
+        """The plugin that `table["use"]` names, with the rest of the table as its settings."""
+        settings = dict(table)
+        return self.registry.find(kind, str(settings.pop("use", ""))).parse(settings, self)
+
+
+def _usable(plugin: type[Plugin]) -> type[Plugin]:
+    if not (inspect.isclass(plugin) and issubclass(plugin, Plugin) and hasattr(plugin, "name")):
+        raise TypeError(f"{plugin!r} is not a Method, Dataset or Backbone class with a name")
+    if inspect.isabstract(plugin):
+        raise TypeError(f"{plugin.__name__} lacks {', '.join(sorted(plugin.__abstractmethods__))}")
+    return plugin

@@ -1,0 +1,86 @@
+"""All that a method is given. Test rows and the pool's labels are not among it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from ssbench.contracts.problem import Array, Problem
+
+Precision = Literal["float32", "bfloat16"]
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Turns stored values into what a method sees: (stored - offset) * factor."""
+
+    offset: Array = field(default_factory=lambda: np.zeros(1, np.float32))
+    factor: Array = field(default_factory=lambda: np.ones(1, np.float32))
+
+    def __call__(self, stored: Array) -> Array:
+        scaled: Array = np.subtract(stored, self.offset, dtype=np.float32)
+        scaled *= self.factor
+        return scaled
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of an array that all workers share. Indexing gives a scaled float32 copy."""
+
+    source: Array
+    index: Array
+    scaling: Scaling = field(default_factory=Scaling)
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, positions: slice | Array) -> Array:
+        return self.scaling(self.source[self.index[positions]])
+
+    def subset(self, positions: slice | Array) -> Self:
+        return replace(self, index=self.index[positions])
+
+    def chunks(self, size: int = 2048) -> Iterator[Array]:
+        """All the rows, without holding them in memory at once."""
+        return (self[start : start + size] for start in range(0, len(self), size))
+
+
+@dataclass(frozen=True)
+class Compute:
+    device: str = "cpu"
+    """"cpu", "cuda" or "mps"."""
+    precision: Precision = "float32"
+    compile: bool = False
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A quantity followed through training, such as one term of the loss."""
+
+    name: str
+    steps: Sequence[int]
+    values: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Monitor:
+    """Where a method reports while it fits."""
+
+    progress: Callable[[float], None] = lambda share_done: None
+    note: Callable[[str], None] = lambda text: None
+    """Tell the user something, once a run however many cells say it."""
+    curves: list[Curve] = field(default_factory=list)
+    """Stored with the result; at most 100 points of each are kept."""
+
+
+@dataclass(frozen=True)
+class Task:
+    problem: Problem
+    labelled: Rows
+    labels: Array
+    unlabelled: Rows
+    """The pool: training rows, the labelled ones included, without labels. Empty for a control."""
+    seed: int
+    compute: Compute = field(default_factory=Compute)
+    monitor: Monitor = field(default_factory=Monitor)

@@ -1,0 +1,1 @@
+"""Finding data files, and turning them into arrays that workers share."""

@@ -1,0 +1,34 @@
+"""Where ssbench keeps things on disk, and how a file gets there whole."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+PACKAGE = Path(__file__).parent
+# A wheel carries these folders inside the package; a checkout has them beside it.
+_BUNDLE = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent
+BUNDLED_SUITES = _BUNDLE / "suites"
+PUBLISHED_RESULTS = _BUNDLE / "results" / "published"
+
+
+def cache_folder() -> Path:
+    """Downloads and parsed data. Everything in it can be made again."""
+    return Path(os.environ.get("SSBENCH_CACHE") or user_cache_path("ssbench")).absolute()
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Give a scratch path to write to, which becomes `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)

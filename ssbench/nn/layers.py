@@ -1,0 +1,21 @@
+"""Small layers that take images of any size and suit the channels-last layout."""
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+def halve(maps: Tensor) -> Tensor:
+    """2×2 max-pooling that leaves a side of one pixel as it is."""
+    return F.max_pool2d(maps, (min(2, maps.shape[2]), min(2, maps.shape[3])))
+
+
+def halved(side: int, times: int = 1) -> int:
+    """What `halve` makes of a side."""
+    return max(1, side >> times)
+
+
+class FlattenMaps(nn.Module):
+    """Flattens each example with its channels last, which in that layout copies nothing."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return (inputs.movedim(1, -1) if inputs.ndim == 4 else inputs).flatten(1)

@@ -1,0 +1,135 @@
+"""Expands a suite into its cells, controls included, and refuses what could not run."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+from ssbench.contracts.dataset import Dataset
+from ssbench.contracts.method import Method
+from ssbench.contracts.problem import Problem
+from ssbench.contracts.task import Compute
+from ssbench.data.folder import DataFolder
+from ssbench.data.prepared import PreparedData, prepare
+from ssbench.errors import InputError, unknown
+from ssbench.planning.cells import Cell, Names, Recipe
+from ssbench.planning.splits import Budget, check_budget
+from ssbench.planning.suite import Named, Suite, explained_in
+
+
+@dataclass(frozen=True)
+class _Row:
+    names: Names
+    recipe: Recipe
+
+    def runs_at(self, budget: Budget) -> bool:
+        return budget != 0 or not (self.recipe.method.needs_labels or self.names.is_control)
+
+
+def plan_cells(suite: Suite, folder: DataFolder, compute: Compute) -> list[Cell]:
+    """Every cell, seed by seed, so that a run which stops early leaves a whole table."""
+    cells = [
+        cell for dataset in suite.datasets for cell in _cells_on(dataset, suite, folder, compute)
+    ]
+    position = {seed: number for number, seed in enumerate(suite.settings.seeds)}
+    return sorted(cells, key=lambda cell: position[cell.seed])
+
+
+def chosen_methods(suite: Suite, names: Collection[str]) -> set[str]:
+    """The labels that these entries or labels of the suite stand for; all of them if none."""
+    known = {name for method in suite.methods for name in (method.entry, method.label)}
+    for name in names:
+        if name not in known:
+            raise InputError(f"--method: {unknown(f'{suite.name} method', name, known)}")
+    return {m.label for m in suite.methods if not names or m.entry in names or m.label in names}
+
+
+def with_controls(cells: list[Cell], labels: Collection[str]) -> list[Cell]:
+    """The cells of these methods and of their controls."""
+    wanted = {
+        (cell.names.dataset, label)
+        for cell in cells
+        if cell.names.method in labels
+        for label in (cell.names.method, cell.names.control)
+    }
+    return [cell for cell in cells if (cell.names.dataset, cell.names.method) in wanted]
+
+
+def _cells_on(
+    dataset: Named[Dataset], suite: Suite, folder: DataFolder, compute: Compute
+) -> Iterator[Cell]:
+    budgets = suite.settings.labels_per_class
+    prepared: dict[int, PreparedData] = {}
+    rows: list[_Row] = []
+    for seed in suite.settings.seeds:
+        data_seed = seed if dataset.plugin.varies_with_seed else 0
+        if data_seed not in prepared:
+            with explained_in(f"data set {dataset.label}"):
+                prepared[data_seed] = prepare(dataset.plugin, folder, data_seed)
+                for budget in budgets:
+                    check_budget(prepared[data_seed], budget)
+        data = prepared[data_seed]
+        rows = rows or _rows(suite, dataset.label, data.problem, compute)
+        for budget in budgets:
+            if not (able := [row for row in rows if row.runs_at(budget)]):
+                raise InputError(f"labels_per_class = {budget}, but every method needs labels")
+            for row in able:
+                names = replace(row.names, control=None) if budget == 0 else row.names
+                yield Cell(names, dataset.plugin, data, row.recipe, budget, seed)
+
+
+def _rows(suite: Suite, dataset: str, problem: Problem, compute: Compute) -> list[_Row]:
+    recipes: dict[str, Recipe] = {}
+    controls: dict[str, Recipe] = {}
+    for named in suite.methods:
+        with explained_in(f"method {named.label} on data set {dataset}"):
+            method = named.plugin.suited_to(problem)
+            if method.needs_labels and suite.settings.labels_per_class == [0]:
+                raise InputError("it needs labels, and the only budget is 0")
+            control = method.control()
+            recipes[named.label] = _recipe(method, compute, sees_pool=control is not None)
+            if control is not None and suite.settings.controls:
+                # A control shares its method's precision, so that only the pool differs.
+                shared = _compute_for(method, compute) if method.neural else compute
+                controls[named.label] = _recipe(control.suited_to(problem), shared, sees_pool=False)
+
+    label_of = _label_recipes(recipes, controls)
+    rows = {}
+    for label, recipe in recipes.items():
+        control_label = label_of[controls[label].hash] if label in controls else None
+        rows[label] = _Row(Names(suite.name, dataset, label, control=control_label), recipe)
+        if control_label and control_label not in recipes:
+            names = Names(suite.name, dataset, control_label, is_control=True)
+            rows[control_label] = _Row(names, controls[label])
+    return list(rows.values())
+
+
+def _label_recipes(recipes: dict[str, Recipe], controls: dict[str, Recipe]) -> dict[str, str]:
+    """One label for each distinct recipe, whatever the order of the suite.
+
+    A control that the suite lists as a method keeps that label. Otherwise it is named after its
+    plugin or, where that would not tell controls apart, after the first method that it serves.
+    """
+    label_of = {recipes[label].hash: label for label in sorted(recipes, reverse=True)}
+    unlisted = {
+        controls[label].hash: label
+        for label in sorted(controls, reverse=True)
+        if controls[label].hash not in label_of
+    }
+    uses = Counter(controls[served].method.name for served in unlisted.values())
+    for recipe_hash, served in sorted(unlisted.items()):
+        plugin = controls[served].method.name
+        label = f"{plugin if uses[plugin] == 1 else served} control"
+        if label in label_of.values() or label in recipes:
+            raise InputError(f"{label!r} is the name of a control; rename [methods.{served}]")
+        label_of[recipe_hash] = label
+    return label_of
+
+
+def _recipe(method: Method, compute: Compute, sees_pool: bool) -> Recipe:
+    return Recipe(method, sees_pool, _compute_for(method, compute))
+
+
+def _compute_for(method: Method, compute: Compute) -> Compute:
+    if not method.neural:
+        return Compute()
+    return replace(compute, precision="float32") if method.needs_float32 else compute

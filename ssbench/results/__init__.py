@@ -1,0 +1,1 @@
+"""Scoring a model, and the Parquet store that keeps the scores."""

@@ -1,0 +1,88 @@
+"""One cell from its split to its scores."""
+
+import random
+from time import perf_counter
+
+import numpy as np
+import torch
+
+from ssbench.contracts.dataset import UNLABELLED
+from ssbench.contracts.method import Predictor
+from ssbench.contracts.task import Curve, Monitor, Rows
+from ssbench.planning.cells import Cell
+from ssbench.planning.splits import draw_split
+from ssbench.planning.tasks import make_task
+from ssbench.results.rows import Machine, Result
+from ssbench.results.scoring import check_independence, name_outputs, probabilities, score
+from ssbench.training.curves import MAX_POINTS
+from ssbench.training.method import NeuralMethod
+
+
+class CellRun:
+    """Call `advance` until `trained`, then `finish`."""
+
+    def __init__(self, cell: Cell, monitor: Monitor, machine: Machine) -> None:
+        self._cell, self._machine = cell, machine
+        self._split = draw_split(cell.data, cell.budget, cell.seed)
+        self._task = make_task(cell, self._split, monitor)
+        # A plugin that draws from a global generator must still not depend on earlier cells.
+        random.seed(cell.seed)
+        np.random.seed(cell.seed)  # noqa: NPY002
+        torch.default_generator.manual_seed(cell.seed)
+        method = cell.recipe.method
+        self._training = method.start(self._task) if isinstance(method, NeuralMethod) else None
+
+    @property
+    def trained(self) -> bool:
+        return self._training is None or self._training.trained
+
+    def advance(self, steps: int) -> None:
+        if self._training:
+            self._training.advance(steps)
+
+    def finish(self) -> Result:
+        if self._training:
+            return self._result(self._training.finish(), self._training.seconds)
+        started = perf_counter()
+        predictor = self._cell.recipe.method.fit(self._task)
+        return self._result(predictor, perf_counter() - started)
+
+    def close(self) -> None:
+        if self._training:
+            self._training.close()
+
+    def _result(self, predictor: Predictor, seconds: float) -> Result:
+        data, split, scaling = self._cell.data, self._split, self._task.labelled.scaling
+        n_classes = data.problem.n_classes
+        train_index, train_labels = split.labelled, split.labels
+        if self._cell.budget == 0:
+            train_index = split.pool[data.array("train_labels")[split.pool] != UNLABELLED]
+            train_labels = data.array("train_labels")[train_index]
+        train = Rows(data.array("train_inputs"), train_index, scaling)
+        test_labels = data.array("test_labels")
+        test = Rows(data.array("test_inputs"), np.arange(len(test_labels)), scaling)
+
+        check_independence(predictor, train, n_classes)
+        on_train, on_test = (probabilities(predictor, rows, n_classes) for rows in (train, test))
+        if self._cell.budget == 0:
+            outputs = name_outputs(on_train, train_labels)[:, None, :]
+            on_train, on_test = (np.take_along_axis(p, outputs, 2) for p in (on_train, on_test))
+        return Result(
+            scores=score(on_test, test_labels),
+            train_accuracy=score(on_train, train_labels).accuracy,
+            train_seconds=seconds,
+            n_labelled=len(split.labelled),
+            n_unlabelled=len(self._task.unlabelled),
+            split_hash=split.hash,
+            curves=[_thinned(curve) for curve in self._task.monitor.curves],
+            machine=self._machine,
+        )
+
+
+def _thinned(curve: Curve) -> Curve:
+    kept = np.linspace(0, len(curve.steps) - 1, min(len(curve.steps), MAX_POINTS)).round()
+    return Curve(
+        curve.name,
+        [int(curve.steps[int(point)]) for point in kept],
+        [float(curve.values[int(point)]) for point in kept],
+    )

@@ -1,0 +1,45 @@
+"""A lane is where one cell at a time queues its work: the host itself, or a CUDA stream."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+
+class Lane:
+    """Runs work at once, so nothing is ever queued."""
+
+    steps_a_turn = 16
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        yield
+
+    def queued_turns(self) -> int:
+        return 0
+
+    def release(self) -> None:
+        """Called after each cell. Raises if the device can no longer be used."""
+
+
+class StreamLane(Lane):
+    def __init__(self) -> None:
+        self._stream = torch.cuda.Stream()
+        self._turn_ends: deque[torch.cuda.Event] = deque()
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        with torch.cuda.stream(self._stream):
+            yield
+        self._turn_ends.append(self._stream.record_event())
+
+    def queued_turns(self) -> int:
+        while self._turn_ends and self._turn_ends[0].query():
+            self._turn_ends.popleft()
+        return len(self._turn_ends)
+
+    def release(self) -> None:
+        self._stream.synchronize()
+        # A finished graph's memory is not reused until the cache is emptied.
+        torch.cuda.empty_cache()

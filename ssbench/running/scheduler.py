@@ -1,0 +1,83 @@
+"""Takes turns between the cells that share a worker's device."""
+
+import gc
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+
+from ssbench.planning.cells import Cell
+from ssbench.running.cell_run import CellRun
+from ssbench.running.events import Failed, Finished
+from ssbench.running.lanes import Lane
+
+# One turn runs while the next waits, so a stream never idles and the host never runs far ahead.
+_MOST_QUEUED_TURNS = 2
+
+
+@dataclass
+class _Slot:
+    cell: Cell
+    lane: Lane
+    run: CellRun | None = None
+
+
+class Scheduler:
+    def __init__(self, lanes: Sequence[Lane], start: Callable[[Cell], CellRun]) -> None:
+        self.waiting: deque[Cell] = deque()
+        self._start = start
+        self._free = list(lanes)
+        self._active: list[_Slot] = []
+        self._lane_count = self._most_at_once = len(lanes)
+
+    @property
+    def idle(self) -> bool:
+        return not (self.waiting or self._active)
+
+    def round(self) -> Iterator[Finished | Failed]:
+        """Admit one waiting cell if there is room, and give every cell a turn."""
+        if self.waiting and len(self._active) < self._most_at_once:
+            self._active.append(_Slot(self.waiting.popleft(), self._free.pop()))
+        for slot in list(self._active):
+            outcome: Finished | Failed | None
+            try:
+                if not (outcome := self._turn(slot)):
+                    continue
+            except (Exception, SystemExit) as error:
+                outcome = self._after(error, slot)
+            self._retire(slot, collect=not isinstance(outcome, Finished))
+            if outcome:
+                yield outcome
+
+    def _turn(self, slot: _Slot) -> Finished | None:
+        finishing = slot.run is not None and slot.run.trained
+        if slot.lane.queued_turns() >= (1 if finishing else _MOST_QUEUED_TURNS):
+            return None
+        with slot.lane.turn():
+            slot.run = slot.run or self._start(slot.cell)
+            if finishing:
+                return Finished(slot.cell.key, slot.run.finish())
+            slot.run.advance(slot.lane.steps_a_turn)
+        return None
+
+    def _after(self, error: BaseException, slot: _Slot) -> Failed | None:
+        """A cell that ran out of memory in company starts again later, among fewer."""
+        if isinstance(error, torch.OutOfMemoryError) and len(self._active) > 1:
+            self._most_at_once = len(self._active) - 1
+            self.waiting.appendleft(slot.cell)
+            return None
+        return Failed.because(slot.cell.key, error)
+
+    def _retire(self, slot: _Slot, collect: bool) -> None:
+        if slot.run:
+            with slot.lane.turn():
+                slot.run.close()
+        slot.run = None
+        if collect:
+            gc.collect()  # A traceback's frames hold the cell's tensors in cycles.
+        slot.lane.release()
+        self._active.remove(slot)
+        self._free.append(slot.lane)
+        if not (self._active or self.waiting):
+            self._most_at_once = self._lane_count

@@ -1,0 +1,83 @@
+"""What a worker does: sets up its device, then runs the cells that it is sent."""
+
+import pickle
+import platform
+import re
+from collections.abc import Callable
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+from queue import SimpleQueue
+from time import monotonic
+
+import torch
+
+from ssbench.contracts.task import Monitor
+from ssbench.planning.cells import Cell
+from ssbench.results.rows import Machine
+from ssbench.running.cell_run import CellRun
+from ssbench.running.events import Event, Failed, Noted, Progressed
+from ssbench.running.lanes import Lane, StreamLane
+from ssbench.running.scheduler import Scheduler
+
+_SECONDS_BETWEEN_REPORTS = 0.5
+_MOST_COMPILED_VARIANTS = 256
+
+
+def serve(
+    device: str, lanes: int, inbox: SimpleQueue[tuple[str, bytes]], send: Callable[[Event], None]
+) -> None:
+    on_gpu = device.startswith("cuda")
+    torch.set_flush_denormal(True)
+    if on_gpu:
+        _set_up_gpu(device)
+    machine = _describe_machine(device)
+
+    def start(cell: Cell) -> CellRun:
+        if cell.recipe.method.neural:
+            # The first optimiser would import this, and its cell would be charged the seconds.
+            import_module("torch._dynamo").config.recompile_limit = _MOST_COMPILED_VARIANTS
+        return CellRun(cell, _monitor(cell.key, send), machine)
+
+    scheduler = Scheduler([StreamLane() if on_gpu else Lane() for _ in range(lanes)], start)
+    while True:
+        while scheduler.idle or not inbox.empty():
+            key, pickled = inbox.get()
+            try:
+                scheduler.waiting.append(pickle.loads(pickled))
+            except Exception as error:
+                send(Failed.because(key, error))
+        for outcome in scheduler.round():
+            send(outcome)
+
+
+def _set_up_gpu(device: str) -> None:
+    torch.cuda.set_device(device)
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    # Deterministic mode would otherwise fill every new tensor, at a kernel each.
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+
+
+def _monitor(key: str, send: Callable[[Event], None]) -> Monitor:
+    last_report = monotonic()
+
+    def progress(share_done: float) -> None:
+        nonlocal last_report
+        if monotonic() - last_report > _SECONDS_BETWEEN_REPORTS:
+            last_report = monotonic()
+            send(Progressed(key, share_done))
+
+    return Monitor(progress, note=lambda text: send(Noted(key, text)))
+
+
+def _describe_machine(device: str) -> Machine:
+    hardware = torch.cuda.get_device_name() if device.startswith("cuda") else _processor_name()
+    versions = {name: version(name) for name in ("ssbench", "torch", "numpy")}
+    versions["python"] = platform.python_version()
+    return Machine(hardware, torch.get_num_threads(), versions)
+
+
+def _processor_name() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    named = cpuinfo.is_file() and re.search(r"model name\s*: (.+)", cpuinfo.read_text())
+    return named[1] if named else platform.processor() or platform.machine()

@@ -1,0 +1,46 @@
+"""A worker process. It reads pickled cells from standard input and writes pickled events."""
+
+import os
+import pickle
+import signal
+import sys
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any, BinaryIO
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides when to stop.
+    requests = os.fdopen(os.dup(0), "rb")
+    replies = os.fdopen(os.dup(1), "wb")
+    # Whatever a plugin prints or reads must not touch the two channels.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    inbox: SimpleQueue[Any] = SimpleQueue()
+    Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+
+    def send(event: object) -> None:
+        try:
+            replies.write(pickle.dumps(event))
+            replies.flush()
+        except BrokenPipeError:
+            os._exit(0)
+
+    # Imported late, so that the parent's writes never wait for torch to load.
+    from ssbench.running.serving import serve
+
+    device, lanes = sys.argv[1:]
+    serve(device, int(lanes), inbox, send)
+
+
+def _listen(requests: BinaryIO, inbox: SimpleQueue[Any]) -> None:
+    """The pipe closes when the parent ends, however it ends, and the worker goes with it."""
+    try:
+        while True:
+            inbox.put(pickle.load(requests))
+    finally:
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,114 @@
+"""Replays a whole step as one CUDA graph, or says why it cannot."""
+
+import gc
+import random
+import warnings
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ssbench.training.random_state import cuda_generator
+from ssbench.training.step import Step
+
+EAGER_STEPS = 2
+
+
+class GraphedStep:
+    """Call it once for each step. The first few run eagerly, and count like any other."""
+
+    def __init__(self, step: Step, note: Callable[[str], None]) -> None:
+        self._step, self._note = step, note
+        self._calls = 0
+        self._obstacle: str | None = None
+        self._graph: torch.cuda.CUDAGraph | None = None
+
+    def __call__(self) -> None:
+        self._calls += 1
+        if self._calls == EAGER_STEPS + 1:
+            self._obstacle = self._obstacle or self._capture()
+            if self._obstacle:
+                self._note(f"runs without a CUDA graph, because {self._obstacle}")
+        if self._graph:
+            self._graph.replay()
+        elif self._calls == EAGER_STEPS:
+            self._obstacle = self._watched_step()
+        else:
+            self._step()
+
+    def close(self) -> None:
+        """Free the graph now. Left to the garbage collector, it could go during a capture."""
+        if self._graph:
+            torch.cuda.current_stream().synchronize()
+            self._graph.reset()
+            self._graph = None
+
+    def _watched_step(self) -> str | None:
+        """Take a step, looking for effects that a replay would fail on or silently leave out."""
+        before = host_state(self._step.network)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            torch.cuda.set_sync_debug_mode("warn")
+            try:
+                self._step()
+            finally:
+                torch.cuda.set_sync_debug_mode("default")
+        for warning in caught:
+            if "called a synchronizing" in str(warning.message):
+                return f"it waits for the GPU at {warning.filename}:{warning.lineno}"
+        for name, value in host_state(self._step.network).items():
+            if before.get(name) != value:
+                return f"each step changes {name}, which a graph cannot replay"
+        return None
+
+    def _capture(self) -> str | None:
+        graph, unspoilt = torch.cuda.CUDAGraph(), cuda_generator().clone_state()
+        try:
+            with _without_garbage_collection():
+                graph.capture_begin()
+                try:
+                    self._step()
+                finally:
+                    graph.capture_end()
+        except torch.OutOfMemoryError:
+            raise
+        except Exception as error:
+            cuda_generator().graphsafe_set_state(unspoilt)
+            self._step.network.zero_grad()
+            return f"capture failed: {str(error.__context__ or error).partition(chr(10))[0]}"
+        self._graph = graph
+        return None
+
+
+def host_state(network: nn.Module) -> dict[str, Hashable]:
+    """A snapshot of what lives in Python, not in device memory, and could steer a step."""
+    state: dict[str, Hashable] = {
+        "Python's random state": random.getstate(),
+        "NumPy's random state": repr(np.random.get_state()[1:3]),  # noqa: NPY002
+        "torch's CPU random state": torch.get_rng_state().numpy().tobytes(),
+    }
+    for path, module in network.named_modules():
+        for name, value in {**vars(module), **dict(module.named_buffers(recurse=False))}.items():
+            label = f"the attribute {path}.{name}".replace(" .", " ")
+            if isinstance(value, Tensor):
+                state[label] = value.data_ptr() if value.is_cuda else (id(value), value._version)
+            elif isinstance(value, int | float | str):
+                state[label] = value
+            elif isinstance(value, list | set):
+                state[label] = len(value)
+            elif isinstance(value, np.random.Generator):
+                state[label] = repr(value.bit_generator.state)
+    return state
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

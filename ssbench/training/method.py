@@ -1,0 +1,50 @@
+"""The contract of a neural method, which describes its training and writes no loop."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+
+import torch
+from pydantic import Field
+
+from ssbench.contracts.method import Method, Predictor
+from ssbench.contracts.problem import Array, Problem
+from ssbench.contracts.task import Compute, Task
+from ssbench.training.loop import Training
+from ssbench.training.network import Network, Phase
+from ssbench.training.optimisers import Adam
+from ssbench.training.predictor import NeuralPredictor
+
+
+class NeuralMethod(Method):
+    """Write `build` and `control`. Override `phases` for anything but one stretch of Adam."""
+
+    neural = True
+
+    steps: int = Field(2000, ge=1)
+    """Optimiser steps."""
+    batch_size: int = Field(32, ge=2)
+    """Labelled examples in a step; all of them if there are fewer."""
+    learning_rate: float = Field(1e-3, gt=0)
+    """The optimiser's highest learning rate."""
+
+    @abstractmethod
+    def build(self, problem: Problem) -> Network: ...
+
+    def phases(self, network: Network) -> Sequence[Phase]:
+        return [Phase(self.steps, self.batch_size, self.batch_size, Adam(self.learning_rate))]
+
+    def ema_decay(self) -> float | None:
+        """Give a decay to keep a moving average of the weights, which is then what is scored."""
+        return None
+
+    def start(self, task: Task) -> Training:
+        """A training that the caller advances, so that several can share a device."""
+        return Training(task, self.build, self.phases, self.ema_decay())
+
+    def fit(self, task: Task) -> Predictor:
+        return self.start(task).finish()
+
+    def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> Predictor:
+        network = self.build(problem)
+        network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+        return NeuralPredictor(network, Compute())

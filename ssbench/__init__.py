@@ -20,11 +20,15 @@ if TYPE_CHECKING:
     from ssbench.contracts.method import Predictor as Predictor
     from ssbench.contracts.problem import ANY_INPUT as ANY_INPUT
     from ssbench.contracts.problem import Array as Array
+    from ssbench.contracts.problem import Invariance as Invariance
     from ssbench.contracts.problem import Problem as Problem
     from ssbench.contracts.settings import Settings as Settings
+    from ssbench.contracts.task import Curve as Curve
+    from ssbench.contracts.task import Monitor as Monitor
     from ssbench.contracts.task import Rows as Rows
     from ssbench.contracts.task import Task as Task
     from ssbench.data.near_copies import near_copy_groups as near_copy_groups
+    from ssbench.data.shared_work import once_per_pool as once_per_pool
     from ssbench.errors import InputError as InputError
     from ssbench.training.method import NeuralMethod as NeuralMethod
     from ssbench.training.network import Batch as Batch
@@ -40,10 +44,11 @@ _EXPORTS = {
     "contracts.dataset": ["UNLABELLED", "Data", "Dataset", "Examples", "Files", "RemoteFile"],
     "contracts.hooks": ["hookimpl"],
     "contracts.method": ["Method", "Predictor"],
-    "contracts.problem": ["ANY_INPUT", "Array", "Problem"],
+    "contracts.problem": ["ANY_INPUT", "Array", "Invariance", "Problem"],
     "contracts.settings": ["Settings"],
-    "contracts.task": ["Rows", "Task"],
+    "contracts.task": ["Curve", "Monitor", "Rows", "Task"],
     "data.near_copies": ["near_copy_groups"],
+    "data.shared_work": ["once_per_pool"],
     "errors": ["InputError"],
     "training.method": ["NeuralMethod"],
     "training.network": ["Batch", "Losses", "Network", "Phase"],

@@ -20,6 +20,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("SSBENCH_CACHE") or user_cache_path("ssbench")).absolute()
 
 
+def private_cache(name: str) -> Path:
+    """A part of the cache that other accounts cannot read, as it may hold the user's own data."""
+    folder = cache_folder() / name
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Give a scratch path to write to, which becomes `path` only if the block succeeds."""

@@ -15,9 +15,9 @@ class Cnn(NeuralMethod):
     name = "cnn"
     inputs = ("image",)
 
-    channels: tuple[PositiveInt, ...] = Field((32, 64, 128), min_length=1)
+    channels: tuple[PositiveInt, ...] = Field(default=(32, 64, 128), min_length=1)
     """Channels of each 3×3 convolution. A 2×2 max-pool follows each."""
-    hidden: int = Field(128, ge=1)
+    hidden: int = Field(default=128, ge=1)
     """Width of the dense layer."""
 
     def control(self) -> None:

@@ -10,7 +10,7 @@ from ssbench.errors import InputError, unknown
 from ssbench.locations import PUBLISHED_RESULTS
 from ssbench.results.layout import PUBLISHED, SuiteFolder, check_format, parquet_files
 
-IDENTITY = ["suite", "dataset", "method", "is_control", "control", "budget", "seed"]
+IDENTITY = ["suite", "dataset", "method", "is_control", "control", "budget", "seed", "scored_on"]
 
 
 @dataclass(frozen=True)

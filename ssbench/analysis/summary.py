@@ -7,7 +7,7 @@ from ssbench.analysis.metrics import Metric
 from ssbench.analysis.reading import Source
 from ssbench.errors import InputError
 
-_GROUP = ["suite", "dataset", "method", "is_control", "budget"]
+_GROUP = ["suite", "dataset", "scored_on", "method", "is_control", "budget"]
 _PAIR = ["suite", "dataset", "budget", "seed", "split_hash"]
 
 

@@ -1,6 +1,6 @@
 """Lays a summary out as tables of text: methods down, budgets across."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ import polars as pl
 from ssbench.analysis.metrics import Metric
 from ssbench.durations import duration
 
-Row = Mapping[str, Any]
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,10 @@ def leaderboard_tables(summary: pl.DataFrame, metric: Metric) -> list[Table]:
             for (method,), rows in part.group_by("method", maintain_order=True)
         }
         unit = " (%)" if metric.percent else ""
-        title = f"{suite}, {dataset}: {metric.name.replace('_', ' ')}{unit}, mean ± 95% interval"
+        name = metric.name.replace("_", " ")
+        if part["scored_on"][0] == "validation":
+            name += " on validation"
+        title = f"{suite}, {dataset}: {name}{unit}, mean ± 95% interval"
         tables.append(_scores(title, budgets, methods, metric))
         if part["control"].count():
             tables.append(_gains([budget for budget in budgets if budget != "0"], methods, metric))

@@ -25,6 +25,10 @@ class Examples:
     groups: Array | None = None
     """Rows that share a speaker, writer or source photograph share an integer."""
 
+    def take(self, rows: Array) -> "Examples":
+        groups = None if self.groups is None else self.groups[rows]
+        return Examples(self.inputs[rows], self.labels[rows], groups)
+
 
 @dataclass(frozen=True)
 class Data:

@@ -4,7 +4,7 @@ import ast
 import hashlib
 import inspect
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
@@ -15,9 +15,14 @@ from ssbench.locations import PACKAGE
 
 
 def plugin_code(plugin: Settings) -> str:
-    """Covers its classes' modules, the modules of its own that they import, and nested plugins."""
+    """Covers its class, the classes that it inherits from, and the plugins among its settings."""
+    classes = [
+        code_behind(base)
+        for base in type(plugin).__mro__
+        if issubclass(base, Settings) and not base.__module__.startswith("ssbench.")
+    ]
     nested = [plugin_code(value) for _, value in plugin if isinstance(value, Settings)]
-    return digest(_class_code(type(plugin)), nested)
+    return digest(classes, nested)
 
 
 @cache
@@ -27,13 +32,12 @@ def harness_code(*patterns: str) -> str:
 
 
 @cache
-def _class_code(cls: type) -> str:
+def code_behind(definition: Callable[..., object]) -> str:
+    """Covers a class's or function's module, and the modules of its own that this imports."""
+    file = Path(inspect.getfile(definition))
+    package = sys.modules[definition.__module__].__package__
     files: set[Path] = set()
-    for base in cls.__mro__:
-        if issubclass(base, Settings) and not base.__module__.startswith("ssbench."):
-            file = Path(inspect.getfile(base))
-            package = sys.modules[base.__module__].__package__ or ""
-            _follow_imports(file, file.parents[len(package.split(".")) if package else 0], files)
+    _follow_imports(file, file.parents[len(package.split(".")) if package else 0], files)
     return _text_digest(files)
 
 

@@ -72,6 +72,8 @@ class Monitor:
     """Tell the user something, once a run however many cells say it."""
     curves: list[Curve] = field(default_factory=list)
     """Stored with the result; at most 100 points of each are kept."""
+    extra_seconds: list[float] = field(default_factory=list)
+    """Added to the training time, for work that this cell needed and another did."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Data sets parsed once into arrays on disk, which every worker maps into memory."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,7 +14,7 @@ from ssbench.contracts.source_code import harness_code, plugin_code
 from ssbench.data.folder import DataFolder
 from ssbench.errors import InputError
 from ssbench.hashing import digest, digest_array, digest_file
-from ssbench.locations import atomic, cache_folder
+from ssbench.locations import atomic, private_cache
 
 
 @dataclass(frozen=True)
@@ -55,15 +56,20 @@ def prepare(dataset: Dataset, folder: DataFolder, seed: int) -> PreparedData:
             harness_code("data/*.py", "contracts/dataset.py", "contracts/problem.py"),
             [(str(path), digest_file(path)) for path in paths],
         )
-        record = cache_folder() / "prepared" / f"{recipe}.json"
-        if record.is_file() and (known := _JSON.validate_json(record.read_bytes())).is_on_disk():
-            return known
-        prepared = store(dataset.load(folder, seed))
-        with atomic(record) as scratch:
-            scratch.write_bytes(_JSON.dump_json(prepared))
-        return prepared
+        return remembered(recipe, lambda: dataset.load(folder, seed))
     except OSError as error:
         raise InputError(str(error)) from None
+
+
+def remembered(recipe: str, make: Callable[[], Data]) -> PreparedData:
+    """What `make` gives, made only once for each recipe digest."""
+    record = private_cache("prepared") / f"{recipe}.json"
+    if record.is_file() and (known := _JSON.validate_json(record.read_bytes())).is_on_disk():
+        return known
+    prepared = store(make())
+    with atomic(record) as scratch:
+        scratch.write_bytes(_JSON.dump_json(prepared))
+    return prepared
 
 
 def store(data: Data) -> PreparedData:
@@ -79,8 +85,6 @@ def store(data: Data) -> PreparedData:
     }
     digests = {name: digest_array(array) for name, array in arrays.items()}
     content_hash = digest(asdict(data.problem), data.standardise, digests)
-    # The cache may come to hold private data.
-    (cache_folder() / "prepared").mkdir(mode=0o700, parents=True, exist_ok=True)
     sizes = {}
     for name, array in arrays.items():
         with atomic(_array_path(content_hash, name)) as scratch, scratch.open("wb") as file:
@@ -101,7 +105,7 @@ def _compact(inputs: Array, data: Data) -> Array:
 
 
 def _array_path(content_hash: str, name: str) -> Path:
-    return cache_folder() / "prepared" / content_hash / f"{name}.npy"
+    return private_cache("prepared") / content_hash / f"{name}.npy"
 
 
 @lru_cache(maxsize=32)

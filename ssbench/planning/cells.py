@@ -1,6 +1,6 @@
 """A cell is one data set × method × budget × seed. Its key covers all that shapes its result."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 
@@ -10,12 +10,14 @@ from ssbench.contracts.source_code import harness_code, plugin_code
 from ssbench.contracts.task import Compute
 from ssbench.data.prepared import PreparedData
 from ssbench.hashing import digest
-from ssbench.planning.splits import Budget
+from ssbench.planning.protocols import Protocol, ScoreOn
+from ssbench.planning.splits import Budget, Split, draw_split
 
 _CODE_THAT_SHAPES_RESULTS = (
     "contracts/method.py",
     "contracts/problem.py",
     "contracts/task.py",
+    "data/sampling.py",
     "planning/splits.py",
     "planning/tasks.py",
     "nn/**/*.py",
@@ -66,16 +68,21 @@ class Cell:
     recipe: Recipe
     budget: Budget
     seed: int
+    protocol: Protocol = field(default_factory=Protocol)
+    scored_on: ScoreOn = "test"
 
     @cached_property
     def key(self) -> str:
-        return digest(self.recipe.hash, self.data.content_hash, self.budget, self.seed)
+        return digest(self.configuration, self.data.content_hash, self.seed)
 
-    @property
+    @cached_property
     def configuration(self) -> str:
         """Shared by cells that differ in nothing but their seed."""
         data = self.dataset.resolved() if self.dataset.varies_with_seed else self.data.content_hash
-        return digest(self.recipe.hash, data, self.budget)
+        return digest(self.recipe.hash, data, self.budget, dict(self.protocol), self.scored_on)
+
+    def split(self) -> Split:
+        return draw_split(self.data, self.protocol, self.budget, self.seed)
 
     def __str__(self) -> str:
         labels = f"{self.budget} labels" + ("" if self.budget == "all" else " per class")

@@ -16,7 +16,9 @@ class Grid:
     axes: Mapping[str, list[Any]]
 
     @classmethod
-    def from_table(cls, table: Mapping[str, Any]) -> Self:
+    def from_table(cls, table: object) -> Self:
+        if not isinstance(table, dict):
+            raise InputError(f"expected a table of settings, not {table!r}")
         fixed = dict(table)
         axes = fixed.pop("grid", {})
         if not isinstance(axes, dict):
@@ -34,9 +36,13 @@ class Grid:
     def size(self) -> int:
         return prod(len(values) for values in self.axes.values())
 
+    def overlaid(self, other: "Grid") -> Self:
+        """The other's settings win, whether fixed or an axis."""
+        axes = {name: values for name, values in self.axes.items() if name not in other.fixed}
+        return type(self)({**self.fixed, **other.fixed}, {**axes, **other.axes})
+
     def with_fixed(self, name: str, value: Any) -> Self:
-        axes = {axis: values for axis, values in self.axes.items() if axis != name}
-        return type(self)({**self.fixed, name: value}, axes)
+        return self.overlaid(Grid({name: value}, {}))
 
     def with_default(self, name: str, value: Any) -> Self:
         return self if name in self.fixed or name in self.axes else self.with_fixed(name, value)

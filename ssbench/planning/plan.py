@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
-from ssbench.contracts.dataset import Dataset
 from ssbench.contracts.method import Method
 from ssbench.contracts.problem import Problem
 from ssbench.contracts.task import Compute
@@ -12,8 +11,9 @@ from ssbench.data.folder import DataFolder
 from ssbench.data.prepared import PreparedData, prepare
 from ssbench.errors import InputError, unknown
 from ssbench.planning.cells import Cell, Names, Recipe
-from ssbench.planning.splits import Budget, check_budget
-from ssbench.planning.suite import Named, Suite, explained_in
+from ssbench.planning.protocols import apply_protocol
+from ssbench.planning.splits import Budget, labels_in_each_class
+from ssbench.planning.suite import DatasetRow, Suite, explained_in
 
 
 @dataclass(frozen=True)
@@ -55,18 +55,19 @@ def with_controls(cells: list[Cell], labels: Collection[str]) -> list[Cell]:
 
 
 def _cells_on(
-    dataset: Named[Dataset], suite: Suite, folder: DataFolder, compute: Compute
+    dataset: DatasetRow, suite: Suite, folder: DataFolder, compute: Compute
 ) -> Iterator[Cell]:
-    budgets = suite.settings.labels_per_class
+    budgets, score_on = suite.settings.labels_per_class, suite.settings.score_on
     prepared: dict[int, PreparedData] = {}
     rows: list[_Row] = []
     for seed in suite.settings.seeds:
         data_seed = seed if dataset.plugin.varies_with_seed else 0
         if data_seed not in prepared:
             with explained_in(f"data set {dataset.label}"):
-                prepared[data_seed] = prepare(dataset.plugin, folder, data_seed)
+                loaded = prepare(dataset.plugin, folder, data_seed)
+                prepared[data_seed] = apply_protocol(loaded, dataset.protocol, score_on)
                 for budget in budgets:
-                    check_budget(prepared[data_seed], budget)
+                    labels_in_each_class(prepared[data_seed], budget)
         data = prepared[data_seed]
         rows = rows or _rows(suite, dataset.label, data.problem, compute)
         for budget in budgets:
@@ -74,7 +75,16 @@ def _cells_on(
                 raise InputError(f"labels_per_class = {budget}, but every method needs labels")
             for row in able:
                 names = replace(row.names, control=None) if budget == 0 else row.names
-                yield Cell(names, dataset.plugin, data, row.recipe, budget, seed)
+                yield Cell(
+                    names,
+                    dataset.plugin,
+                    data,
+                    row.recipe,
+                    budget,
+                    seed,
+                    dataset.protocol,
+                    score_on,
+                )
 
 
 def _rows(suite: Suite, dataset: str, problem: Problem, compute: Compute) -> list[_Row]:

@@ -1,17 +1,21 @@
-"""Which rows are labelled. That depends on the data, the budget and the seed, and nothing else."""
+"""Which rows are labelled. That depends on the data, protocol, budget and seed, and no more."""
 
+import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from ssbench.contracts.dataset import UNLABELLED
 from ssbench.contracts.problem import Array
 from ssbench.data.prepared import PreparedData
+from ssbench.data.sampling import rank_in_class, shuffle, uniform
 from ssbench.errors import InputError
 from ssbench.hashing import digest, digest_array
+from ssbench.planning.protocols import Protocol
 
-Budget = int | Literal["all"]
+Budget = int | str
+"""Labels for each class, a share of each class such as "10%", or "all"."""
 
 
 @dataclass(frozen=True)
@@ -26,35 +30,46 @@ class Split:
 def parse_budget(value: Any) -> Any:
     if value == "all" or (type(value) is int and value >= 0):
         return value
-    raise ValueError(f'each should be a whole number from 0 up, or "all", not {value!r}')
+    share = isinstance(value, str) and re.fullmatch(r"\s*([0-9]*\.?[0-9]+)\s*%\s*", value)
+    if share and 0 < float(share[1]) <= 100:
+        return f"{float(share[1]):g}%"
+    raise ValueError(f'each should be a count, a share such as "5%", or "all", not {value!r}')
 
 
-def check_budget(data: PreparedData, budget: Budget) -> None:
-    count, name = min(zip(data.class_counts, data.problem.classes, strict=True))
-    needed = 1 if budget == "all" else budget
-    if count < needed:
+def labels_in_each_class(data: PreparedData, budget: Budget) -> Array:
+    counts = np.array(data.class_counts)
+    if isinstance(budget, int):
+        wanted = np.full_like(counts, budget)
+    else:
+        share = 1 if budget == "all" else float(budget.removesuffix("%")) / 100
+        wanted = np.maximum(1, np.round(share * counts)).astype(int)
+    if (wanted > counts).any():
         raise InputError(
-            f"labels_per_class = {budget} is more than class {name!r} has: "
-            f"{count} labelled training rows"
+            f"labels_per_class = {budget} is more than class "
+            f"{data.problem.classes[counts.argmin()]!r} has: {counts.min()} labelled training rows"
         )
+    return wanted
 
 
-def draw_split(data: PreparedData, budget: Budget, seed: int) -> Split:
+def draw_split(data: PreparedData, protocol: Protocol, budget: Budget, seed: int) -> Split:
     """Take each class's first rows in one shuffle, so that smaller budgets nest in larger ones."""
     labels = data.array("train_labels")
-    # NumPy promises the same raw bits in every release, but not the same permutations.
-    shuffled = np.argsort(np.random.PCG64(seed).random_raw(len(labels)), kind="stable")
-    labelled = shuffled[labels[shuffled] != UNLABELLED]
-    if budget != "all":
-        labelled = labelled[_rank_in_class(labels[labelled]) < budget]
+    order = shuffle(len(labels), "labels", seed)
+    order = order[labels[order] != UNLABELLED]
+    wanted = labels_in_each_class(data, budget)
+    labelled = order[rank_in_class(labels[order]) < wanted[labels[order]]]
+    given = _with_noise(labels, data.problem.n_classes, protocol.label_noise, seed)[labelled]
+
     pool = np.arange(len(labels))
-    split_hash = digest(data.content_hash, digest_array(labelled), digest_array(pool))
-    return Split(labelled, labels[labelled], pool, split_hash)
+    if protocol.pool_size is not None:
+        others = shuffle(len(labels), "pool", seed)
+        pool = np.union1d(labelled, others[~np.isin(others, labelled)][: protocol.pool_size])
+    split_hash = digest(data.content_hash, [digest_array(part) for part in (labelled, given, pool)])
+    return Split(labelled, given, pool, split_hash)
 
 
-def _rank_in_class(labels: Array) -> Array:
-    """How many earlier rows have the same label."""
-    by_class = np.argsort(labels, kind="stable")
-    rank = np.empty_like(by_class)
-    rank[by_class] = np.arange(len(labels)) - np.searchsorted(labels[by_class], labels[by_class])
-    return rank
+def _with_noise(labels: Array, n_classes: int, chance: float, seed: int) -> Array:
+    """A row that is wrong at one budget is wrong in the same way at every other."""
+    offsets = 1 + (uniform(len(labels), "wrong label", seed) * (n_classes - 1)).astype(np.int64)
+    wrong = uniform(len(labels), "label noise", seed) < chance
+    return np.where(wrong, (labels + offsets) % n_classes, labels)

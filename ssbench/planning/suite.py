@@ -1,28 +1,28 @@
 """Reading and checking a suite file."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from math import prod
+from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
 
 from ssbench.contracts.dataset import Dataset
 from ssbench.contracts.method import Method
-from ssbench.contracts.registry import Kind, ParseContext, Registry
+from ssbench.contracts.registry import ParseContext, Registry
 from ssbench.contracts.settings import Settings
 from ssbench.errors import InputError, unknown
 from ssbench.locations import BUNDLED_SUITES
 from ssbench.planning.grids import Grid
+from ssbench.planning.protocols import Protocol, ScoreOn
 from ssbench.planning.splits import Budget, parse_budget
 
 MAX_CELLS = 100_000
 MAX_FILE_BYTES = 1_000_000
-
-P = TypeVar("P", Dataset, Method)
 
 
 def _as_list(value: Any) -> Any:
@@ -43,6 +43,18 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
+def _well_named(tables: dict[str, Any]) -> dict[str, Any]:
+    if not tables:
+        raise ValueError("should have at least one table")
+    for name in tables:
+        if not (name.strip() and name.isprintable()):
+            raise ValueError(f"the name {name!r} is blank or has control characters")
+    return tables
+
+
+_Tables = Annotated[dict[str, dict[str, Any]], AfterValidator(_well_named)]
+
+
 class SuiteFile(Settings):
     """The keys of a suite file."""
 
@@ -57,31 +69,39 @@ class SuiteFile(Settings):
         BeforeValidator(_as_seed_list),
         AfterValidator(_distinct),
     ] = [0, 1, 2]  # noqa: RUF012
-    steps: StrictInt | None = Field(None, ge=1)
+    steps: StrictInt | None = Field(default=None, ge=1)
     controls: bool = True
     precision: Literal["auto", "float32"] = "auto"
     compile: bool = False
-    datasets: dict[str, dict[str, Any]] = Field(min_length=1)
-    methods: dict[str, dict[str, Any]] = Field(min_length=1)
+    score_on: ScoreOn = "test"
+    protocol: dict[str, Any] = Field(default_factory=dict)
+    datasets: _Tables
+    methods: _Tables
 
 
 @dataclass(frozen=True)
-class Named(Generic[P]):
-    """One point of an entry's grid."""
+class DatasetRow:
+    label: str
+    """The key of its table in the suite, followed by its grid values."""
+    plugin: Dataset
+    protocol: Protocol
 
+
+@dataclass(frozen=True)
+class MethodRow:
     entry: str
     """The key of its table in the suite."""
     label: str
     """The key, followed by its grid values."""
-    plugin: P
+    plugin: Method
 
 
 @dataclass(frozen=True)
 class Suite:
     name: str
     settings: SuiteFile
-    datasets: list[Named[Dataset]]
-    methods: list[Named[Method]]
+    datasets: list[DatasetRow]
+    methods: list[MethodRow]
 
 
 def bundled_suites() -> dict[str, Path]:
@@ -119,24 +139,14 @@ def load_suite(
     settings = read_suite_file(path, seeds=seeds, steps=steps)
     context = ParseContext(registry, path.absolute().parent)
     with explained_in(str(path)):
-        datasets = _grids("datasets", settings.datasets)
-        methods = _grids("methods", settings.methods)
-        sizes = [sum(grid.size for grid in grids.values()) for grids in (datasets, methods)]
-        cells = prod([*sizes, len(settings.labels_per_class), len(settings.seeds)])
-        if cells > MAX_CELLS:
-            raise InputError(f"it has {cells:,} cells, and a suite may have at most {MAX_CELLS:,}")
-        for entry, grid in methods.items():
-            with explained_in(f"[methods.{entry}]"):
-                plugin = registry.find("method", str(grid.fixed["use"]))
-            if getattr(plugin, "neural", False) and settings.steps:
-                set_steps = grid.with_default if steps is None else grid.with_fixed
-                methods[entry] = set_steps("steps", settings.steps)
-        return Suite(
-            path.stem,
-            settings,
-            _configure("datasets", "data set", datasets, context),
-            _configure("methods", "method", methods, context),
-        )
+        _refuse_too_many_cells(settings)
+        methods = list(_methods(settings, context, steps))
+        datasets = list(_datasets(settings, context))
+        for rows in (datasets, methods):
+            [(label, count)] = Counter(row.label for row in rows).most_common(1)
+            if count > 1:
+                raise InputError(f"{label!r} comes twice")
+    return Suite(path.stem, settings, datasets, methods)
 
 
 @contextmanager
@@ -148,25 +158,46 @@ def explained_in(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
-def _grids(section: str, tables: Mapping[str, Mapping[str, Any]]) -> dict[str, Grid]:
-    grids = {}
-    for entry, table in tables.items():
-        if not (entry.strip() and entry.isprintable()):
-            raise InputError(f"[{section}]: the name {entry!r} is blank or has control characters")
-        with explained_in(f"[{section}.{entry}]"):
-            grids[entry] = Grid.from_table(table).with_default("use", entry)
-    return grids
+def _refuse_too_many_cells(settings: SuiteFile) -> None:
+    datasets = sum(own.size * protocol.size for _, own, protocol in _dataset_grids(settings))
+    methods = sum(grid.size for _, grid in _method_grids(settings))
+    cells = datasets * methods * len(settings.labels_per_class) * len(settings.seeds)
+    if cells > MAX_CELLS:
+        raise InputError(f"it has {cells:,} cells, and a suite may have at most {MAX_CELLS:,}")
 
 
-def _configure(
-    section: str, kind: Kind, grids: Mapping[str, Grid], context: ParseContext
-) -> list[Named[Any]]:
-    named: dict[str, Named[Any]] = {}
-    for entry, grid in grids.items():
-        with explained_in(f"[{section}.{entry}]"):
+def _method_grids(settings: SuiteFile) -> Iterator[tuple[str, Grid]]:
+    for entry, table in settings.methods.items():
+        with explained_in(f"[methods.{entry}]"):
+            yield entry, Grid.from_table(table).with_default("use", entry)
+
+
+def _dataset_grids(settings: SuiteFile) -> Iterator[tuple[str, Grid, Grid]]:
+    """Each entry's own settings, and its protocol laid over the suite's."""
+    with explained_in("[protocol]"):
+        shared = Grid.from_table(settings.protocol)
+    for entry, table in settings.datasets.items():
+        with explained_in(f"[datasets.{entry}]"):
+            own = dict(table)
+            protocol = shared.overlaid(Grid.from_table(own.pop("protocol", {})))
+            yield entry, Grid.from_table(own).with_default("use", entry), protocol
+
+
+def _methods(settings: SuiteFile, context: ParseContext, steps: int | None) -> Iterator[MethodRow]:
+    for entry, grid in _method_grids(settings):
+        with explained_in(f"[methods.{entry}]"):
+            plugin = context.registry.find("method", str(grid.fixed["use"]))
+            if settings.steps and issubclass(plugin, Method) and plugin.neural:
+                set_steps = grid.with_default if steps is None else grid.with_fixed
+                grid = set_steps("steps", settings.steps)
             for suffix, table in grid.points():
-                label = entry + suffix
-                if label in named:
-                    raise InputError(f"{label!r} comes twice")
-                named[label] = Named(entry, label, context.configure(kind, table))
-    return list(named.values())
+                yield MethodRow(entry, entry + suffix, context.configure("method", table))
+
+
+def _datasets(settings: SuiteFile, context: ParseContext) -> Iterator[DatasetRow]:
+    for entry, own, protocols in _dataset_grids(settings):
+        for (suffix, table), (condition, protocol) in product(own.points(), protocols.points()):
+            with explained_in(f"[datasets.{entry}]"):
+                plugin = context.configure("data set", table)
+            with explained_in(f"the protocol of [datasets.{entry}]"):
+                yield DatasetRow(entry + suffix + condition, plugin, Protocol.parse(protocol))

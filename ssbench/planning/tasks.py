@@ -26,9 +26,10 @@ def make_task(cell: Cell, split: Split, monitor: Monitor) -> Task:
 def fit_scaling(inputs: Array, visible: Array, standardise: bool) -> Scaling:
     """Fit on the visible rows alone, so that not even a mean of the pool reaches a control."""
     if not standardise:
-        return Scaling(factor=np.float32([1 / 255])) if inputs.dtype == np.uint8 else Scaling()
+        brightest = 255 if inputs.dtype == np.uint8 else 1
+        return Scaling(factor=np.array([1 / brightest], np.float32))
     rows, axes = Rows(inputs, visible), tuple(range(inputs.ndim - 1))
     count = len(rows) * np.prod(inputs.shape[1:-1])
-    mean = sum(chunk.sum(axes, dtype=np.float64) for chunk in rows.chunks()) / count
+    mean = np.sum([chunk.sum(axes, dtype=np.float64) for chunk in rows.chunks()], axis=0) / count
     spread = np.sqrt(sum(np.square(chunk - mean).sum(axes) for chunk in rows.chunks()) / count)
     return Scaling(mean.astype(np.float32), 1 / np.where(spread > 0, spread, 1).astype(np.float32))

@@ -26,6 +26,8 @@ _IDENTITY = [
     ("seed", pa.int64()),
     ("settings", pa.string()),
     ("dataset_settings", pa.string()),
+    ("protocol", pa.string()),
+    ("scored_on", pa.string()),
     ("device", pa.string()),
     ("precision_mode", pa.string()),
     ("compiled", pa.bool_()),
@@ -37,6 +39,7 @@ _IDENTITY = [
 _MEASURED = [
     ("n_labelled", pa.int64()),
     ("n_unlabelled", pa.int64()),
+    ("n_scored", pa.int64()),
     ("accuracy", pa.float64()),
     ("precision", pa.float64()),
     ("recall", pa.float64()),
@@ -73,6 +76,7 @@ class Result:
     train_seconds: float
     n_labelled: int
     n_unlabelled: int
+    n_scored: int
     split_hash: str
     curves: list[Curve]
     machine: Machine
@@ -88,6 +92,8 @@ def identity_columns(cell: Cell) -> dict[str, Any]:
         "seed": cell.seed,
         "settings": json.dumps(cell.recipe.method.resolved()),
         "dataset_settings": json.dumps(cell.dataset.resolved()),
+        "protocol": json.dumps(cell.protocol.resolved()),
+        "scored_on": cell.scored_on,
         "device": compute.device,
         "precision_mode": compute.precision,
         "compiled": compute.compile,

@@ -10,7 +10,6 @@ from ssbench.contracts.dataset import UNLABELLED
 from ssbench.contracts.method import Predictor
 from ssbench.contracts.task import Curve, Monitor, Rows
 from ssbench.planning.cells import Cell
-from ssbench.planning.splits import draw_split
 from ssbench.planning.tasks import make_task
 from ssbench.results.rows import Machine, Result
 from ssbench.results.scoring import check_independence, name_outputs, probabilities, score
@@ -23,7 +22,7 @@ class CellRun:
 
     def __init__(self, cell: Cell, monitor: Monitor, machine: Machine) -> None:
         self._cell, self._machine = cell, machine
-        self._split = draw_split(cell.data, cell.budget, cell.seed)
+        self._split = cell.split()
         self._task = make_task(cell, self._split, monitor)
         # A plugin that draws from a global generator must still not depend on earlier cells.
         random.seed(cell.seed)
@@ -70,9 +69,10 @@ class CellRun:
         return Result(
             scores=score(on_test, test_labels),
             train_accuracy=score(on_train, train_labels).accuracy,
-            train_seconds=seconds,
+            train_seconds=seconds + sum(self._task.monitor.extra_seconds),
             n_labelled=len(split.labelled),
             n_unlabelled=len(self._task.unlabelled),
+            n_scored=len(test_labels),
             split_hash=split.hash,
             curves=[_thinned(curve) for curve in self._task.monitor.curves],
             machine=self._machine,

@@ -30,7 +30,7 @@ def serve(
     on_gpu = device.startswith("cuda")
     torch.set_flush_denormal(True)
     if on_gpu:
-        _set_up_gpu(device)
+        set_up_gpu(device)
     machine = _describe_machine(device)
 
     def start(cell: Cell) -> CellRun:
@@ -51,7 +51,7 @@ def serve(
             send(outcome)
 
 
-def _set_up_gpu(device: str) -> None:
+def set_up_gpu(device: str) -> None:
     torch.cuda.set_device(device)
     torch.use_deterministic_algorithms(True, warn_only=True)
     # Deterministic mode would otherwise fill every new tensor, at a kernel each.

@@ -1,6 +1,7 @@
 """Replays a whole step as one CUDA graph, or says why it cannot."""
 
 import gc
+import pickle
 import random
 import warnings
 from collections.abc import Callable, Hashable, Iterator
@@ -86,7 +87,7 @@ def host_state(network: nn.Module) -> dict[str, Hashable]:
     """A snapshot of what lives in Python, not in device memory, and could steer a step."""
     state: dict[str, Hashable] = {
         "Python's random state": random.getstate(),
-        "NumPy's random state": repr(np.random.get_state()[1:3]),  # noqa: NPY002
+        "NumPy's random state": pickle.dumps(np.random.get_state()),  # noqa: NPY002
         "torch's CPU random state": torch.get_rng_state().numpy().tobytes(),
     }
     for path, module in network.named_modules():

@@ -20,11 +20,11 @@ class NeuralMethod(Method):
 
     neural = True
 
-    steps: int = Field(2000, ge=1)
+    steps: int = Field(default=2000, ge=1)
     """Optimiser steps."""
-    batch_size: int = Field(32, ge=2)
+    batch_size: int = Field(default=32, ge=2)
     """Labelled examples in a step; all of them if there are fewer."""
-    learning_rate: float = Field(1e-3, gt=0)
+    learning_rate: float = Field(default=1e-3, gt=0)
     """The optimiser's highest learning rate."""
 
     @abstractmethod

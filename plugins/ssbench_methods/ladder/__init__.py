@@ -14,13 +14,13 @@ class Ladder(NeuralMethod):
     name = "ladder"
     inputs = ("image",)
 
-    channels: tuple[PositiveInt, ...] = Field((32, 64, 128), min_length=1)
+    channels: tuple[PositiveInt, ...] = Field(default=(32, 64, 128), min_length=1)
     """Channels of each 3×3 convolution. A 2×2 max-pool follows each."""
-    hidden: int = Field(128, ge=1)
+    hidden: int = Field(default=128, ge=1)
     """Width of the dense layer."""
-    noise_std: float = Field(0.05, ge=0)
+    noise_std: float = Field(default=0.05, ge=0)
     """Standard deviation of the noise added to the input and to every layer."""
-    denoising_cost: float = Field(3.0, ge=0)
+    denoising_cost: float = Field(default=3.0, ge=0)
     """Weight of the top layer's mean squared denoising error."""
 
     def control(self) -> Method | None:

@@ -12,9 +12,9 @@ class SmallCnn(Backbone):
     name = "small-cnn"
     inputs = ("image",)
 
-    channels: tuple[PositiveInt, ...] = Field((32, 64, 128), min_length=1)
+    channels: tuple[PositiveInt, ...] = Field(default=(32, 64, 128), min_length=1)
     """Channels of each convolution."""
-    hidden: int = Field(128, ge=1)
+    hidden: int = Field(default=128, ge=1)
     """Width of the dense layer."""
     batch_norm: bool = True
     """Normalise after each convolution."""

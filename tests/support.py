@@ -1,0 +1,44 @@
+"""Runs cells in the test's own process, which saves the seconds that a worker takes to start."""
+
+import pytest
+import torch
+
+from ssbench.contracts.task import Compute, Monitor
+from ssbench.data.folder import DataFolder
+from ssbench.data.prepared import prepare
+from ssbench.planning.cells import Cell, Names, Recipe
+from ssbench.planning.tasks import make_task
+from ssbench.results.rows import Machine
+from ssbench.running.cell_run import CellRun
+from toy_plugins import Blobs
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+CPU, GPU = Compute(), Compute("cuda", "bfloat16")
+VECTORS = Blobs()
+IMAGES = Blobs(kind="image", shape=(1, 12, 12))
+SEQUENCES = Blobs(kind="sequence", shape=(10, 2))
+VIEWS = Blobs(kind="views")
+
+
+def cell_for(method, dataset=VECTORS, budget=5, seed=0, compute=CPU, data_dir=None):
+    data = prepare(dataset, DataFolder(data_dir), seed if dataset.varies_with_seed else 0)
+    method = method.suited_to(data.problem)
+    recipe = Recipe(method, method.control() is not None, compute)
+    return Cell(Names("trial", dataset.name, method.name), dataset, data, recipe, budget, seed)
+
+
+def task_of(cell, monitor=None):
+    return make_task(cell, cell.split(), monitor or Monitor())
+
+
+def start(cell, monitor=None):
+    return CellRun(cell, monitor or Monitor(), Machine("test", 1, {}))
+
+
+def result_of(cell, monitor=None):
+    return start(cell, monitor).finish()
+
+
+def weights_of(cell, monitor=None):
+    return cell.recipe.method.fit(task_of(cell, monitor)).arrays()

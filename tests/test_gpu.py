@@ -1,0 +1,128 @@
+"""The CUDA path. Its scheduling is tested without a GPU in test_scheduler.py."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.dataset as ds
+import pytest
+import torch
+
+from ssbench.contracts.task import Monitor
+from ssbench.running.events import Finished
+from ssbench.running.lanes import StreamLane
+from ssbench.running.scheduler import Scheduler
+from ssbench.running.serving import set_up_gpu
+from ssbench.training import graphs
+from ssbench_methods.ladder import Ladder
+from support import GPU, IMAGES, cell_for, needs_gpu, result_of, start, weights_of
+from toy_plugins import Linear, LinearNetwork
+
+pytestmark = needs_gpu
+
+
+@pytest.fixture(autouse=True)
+def as_in_a_worker():
+    set_up_gpu("cuda:0")
+
+
+def together(cells):
+    scheduler = Scheduler([StreamLane() for _ in cells], start)
+    scheduler.waiting.extend(cells)
+    outcomes = {}
+    while not scheduler.idle:
+        outcomes |= {outcome.key: outcome for outcome in scheduler.round()}
+    return [outcomes[cell.key] for cell in cells]
+
+
+@pytest.mark.parametrize("method", [Ladder(steps=300), Linear(steps=300, ema=0.9)])
+def test_a_captured_run_equals_an_eager_one(method, monkeypatch):
+    cell, notes = cell_for(method, IMAGES, compute=GPU), []
+    captured = weights_of(cell, Monitor(note=notes.append))
+    monkeypatch.setattr(graphs, "EAGER_STEPS", 1000)
+    np.testing.assert_equal(captured, weights_of(cell))
+    assert notes == []
+
+
+def test_a_cell_gives_the_same_result_alone_and_among_25():
+    cells = [cell_for(Ladder(steps=600), IMAGES, seed=seed, compute=GPU) for seed in range(25)]
+    outcomes = together(cells)
+    for position in (0, 12, 24):
+        alone, shared = result_of(cells[position]), outcomes[position].result
+        assert (alone.scores, alone.curves) == (shared.scores, shared.curves)
+    assert outcomes[0].result.curves != outcomes[1].result.curves
+
+
+@pytest.mark.parametrize(
+    ("habit", "reason"),
+    [
+        ("reads", "waits for the GPU at"),
+        ("counts", "changes the attribute calls"),
+        ("rebinds", "changes the attribute level"),
+        ("draws", "changes NumPy's random state"),
+        ("spoils-capture", "capture failed"),
+    ],
+)
+def test_a_step_that_cannot_be_captured_runs_eagerly_and_says_why_once(habit, reason):
+    notes = []
+    cell = cell_for(Linear(steps=50, habit=habit), compute=GPU)
+    eager = weights_of(cell, Monitor(note=notes.append))
+    [note] = notes
+    assert reason in note
+    [after] = together([cell_for(Linear(steps=50), compute=GPU)])
+    assert isinstance(after, Finished)
+    captured = weights_of(cell_for(Linear(steps=50), compute=GPU))
+    np.testing.assert_equal(eager["linear.weight"], captured["linear.weight"])
+
+
+class Hungry(Linear):
+    def build(self, problem):
+        network = LinearNetwork(problem, self.habit)
+        share = int(0.3 * torch.cuda.mem_get_info()[1])
+        network.ballast = torch.empty(share, dtype=torch.uint8, device="cuda")
+        return network
+
+
+def test_cells_that_do_not_fit_together_all_finish():
+    cells = [cell_for(Hungry(steps=2000), seed=seed, compute=GPU) for seed in range(6)]
+    assert all(isinstance(outcome, Finished) for outcome in together(cells))
+
+
+def test_memory_does_not_grow_with_the_number_of_cells():
+    lanes = [StreamLane() for _ in range(2)]
+
+    def reserved_after(seeds):
+        scheduler = Scheduler(lanes, start)
+        scheduler.waiting.extend(cell_for(Ladder(steps=30), IMAGES, 5, s, GPU) for s in seeds)
+        while not scheduler.idle:
+            list(scheduler.round())
+        return torch.cuda.memory_reserved()
+
+    assert reserved_after(range(4)) * 1.2 >= reserved_after(range(30))
+
+
+def test_a_loss_that_is_not_finite_fails_that_cell_alone():
+    methods = Linear(steps=100, habit="diverges"), Linear(steps=100)
+    failed, finished = together([cell_for(method, compute=GPU) for method in methods])
+    assert "not finite" in failed.error
+    assert isinstance(finished, Finished)
+
+
+def test_a_compiled_step_is_captured_and_learns():
+    notes = []
+    cell = cell_for(Ladder(steps=200), IMAGES, compute=replace(GPU, compile=True))
+    assert result_of(cell, Monitor(note=notes.append)).scores.accuracy > 0.8
+    assert notes == []
+
+
+def test_a_suite_sends_neural_methods_to_the_gpu_and_others_to_the_cpu(cli, toys, write_suite):
+    suite = write_suite("""
+        labels_per_class = [5]
+        steps = 50
+        [datasets.blobs]
+        [methods.linear]
+        [methods.nearest-mean]
+    """)
+    assert cli("run", suite, "--device", "cuda", "--quiet").exit_code == 0
+    rows = ds.dataset("results/trial").to_table().to_pylist()
+    places = {(row["method"], row["device"]) for row in rows}
+    assert places == {("linear", "cuda"), ("nearest-mean", "cpu")}

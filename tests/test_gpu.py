@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from ssbench.contracts.task import Monitor
-from ssbench.running.events import Finished
 from ssbench.running.lanes import StreamLane
+from ssbench.running.messages import Finished
 from ssbench.running.scheduler import Scheduler
 from ssbench.running.serving import set_up_gpu
 from ssbench.training import graphs

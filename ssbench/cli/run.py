@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from ssbench.cli.leaderboard import leaderboard
-from ssbench.cli.shared import SOME_FAILED, DataDir, Results
+from ssbench.cli.shared import SOME_FAILED, DataDir, Plugins, Results
 
 
 def run(
@@ -29,8 +29,12 @@ def run(
         list[str] | None,
         typer.Option(metavar="NAME", help="Only this method and its control. May be repeated."),
     ] = None,
+    plugins: Plugins = None,
+    save_models: Annotated[
+        bool, typer.Option("--save-models", help="Keep each cell's trained model.")
+    ] = False,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="List what would train and what is cached.")
+        bool, typer.Option("--dry-run", help="List the work and estimate its time.")
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Train cached cells again.")] = False,
     quiet: Annotated[bool, typer.Option("--quiet", help="Print nothing but problems.")] = False,
@@ -40,7 +44,19 @@ def run(
     from ssbench.running.run import Options, plan_run
 
     display = Display(quiet)
-    options = Options(device, jobs, threads, results, data_dir, seeds, steps, method or (), force)
+    options = Options(
+        device=device,
+        jobs=jobs,
+        threads=threads,
+        results=results,
+        data_dir=data_dir,
+        seeds=seeds,
+        steps=steps,
+        methods=method or (),
+        force=force,
+        save_models=save_models,
+        plugins=plugins or (),
+    )
     planned = plan_run(suite, options, display)
     if dry_run:
         from ssbench.running.dry_run import describe

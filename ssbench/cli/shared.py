@@ -18,6 +18,11 @@ DataDir = Annotated[
     typer.Option(metavar="DIR", envvar="SSBENCH_DATA", help="Look for data here first."),
 ]
 
+Plugins = Annotated[
+    list[Path] | None,
+    typer.Option("--plugin", metavar="FILE", help="Also load this Python file. May be repeated."),
+]
+
 P = ParamSpec("P")
 
 

@@ -1,9 +1,13 @@
 """Finds the installed plugins, and turns a suite's tables into configured ones."""
 
 import inspect
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
 from importlib.metadata import entry_points
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -36,10 +40,18 @@ class Registry:
     """One line for each module that could not be loaded."""
 
     @classmethod
-    def installed(cls) -> Self:
+    def installed(cls, files: Sequence[Path] = ()) -> Self:
+        """The plugins of every entry point, and of the Python files that the user names."""
         registry = cls()
         for point in entry_points(group="ssbench"):
             registry.add(point.value, point.dist.name if point.dist else point.module, point.load)
+        for file in files:
+            own = cls()
+            own.add(file.stem, str(file), partial(_import_file, file))
+            if not own.entries:
+                hint = f"{file} offers no plugin; it needs a hook marked with @ssbench.hookimpl"
+                raise InputError(own.broken[0] if own.broken else hint)
+            registry.entries += own.entries
         return registry
 
     def add(self, name: str, origin: str, load: Callable[[], object]) -> None:
@@ -83,6 +95,17 @@ class ParseContext:
         """The plugin that `table["use"]` names, with the rest of the table as its settings."""
         settings = dict(table)
         return self.registry.find(kind, str(settings.pop("use", ""))).parse(settings, self)
+
+
+def _import_file(file: Path) -> object:
+    """Import by name from `sys.path`, which is how workers will find it too."""
+    folder = str(file.resolve(strict=True).parent)
+    if folder not in sys.path:
+        sys.path.append(folder)
+    found = None if "." in file.stem else find_spec(file.stem)
+    if not (found and found.origin and Path(found.origin).resolve() == file.resolve()):
+        raise ImportError(f"{file.name} is not a .py file with a name of its own; rename it")
+    return import_module(file.stem)
 
 
 def _usable(plugin: type[Plugin]) -> type[Plugin]:

@@ -24,6 +24,10 @@ class SuiteFolder:
         return self.path / "superseded"
 
     @property
+    def models(self) -> Path:
+        return self.path / "models"
+
+    @property
     def damaged(self) -> Path:
         return self.path / "damaged"
 

@@ -1,7 +1,7 @@
 """The columns of a stored result."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,6 +10,7 @@ import pyarrow as pa
 from ssbench.contracts.task import Curve
 from ssbench.planning.cells import Cell
 from ssbench.results.layout import FORMAT_VERSION
+from ssbench.results.models import Learned
 from ssbench.results.scoring import Scores
 
 _CURVE = pa.struct(
@@ -53,6 +54,7 @@ _MEASURED = [
     ("classes", pa.list_(pa.string())),
     ("confusion", pa.list_(pa.list_(pa.int64()))),
     ("curves", pa.list_(_CURVE)),
+    ("model", pa.string()),
     ("hardware", pa.string()),
     ("threads", pa.int64()),
     ("versions", pa.string()),
@@ -80,6 +82,7 @@ class Result:
     split_hash: str
     curves: list[Curve]
     machine: Machine
+    learned: Learned | None = None
 
 
 def identity_columns(cell: Cell) -> dict[str, Any]:
@@ -105,7 +108,8 @@ def identity_columns(cell: Cell) -> dict[str, Any]:
 
 
 def measured_columns(cell: Cell, result: Result) -> dict[str, Any]:
-    columns = asdict(result)
+    columns = asdict(replace(result, learned=None))
+    del columns["learned"]
     scores, machine = columns.pop("scores"), columns.pop("machine")
     return {
         **columns,

@@ -58,6 +58,11 @@ def name_outputs(predicted: Array, labels: Array) -> Array:
     )
 
 
+def as_classes(predicted: Array, outputs: Array | None) -> Array:
+    """Put the columns in the order of the classes, if `name_outputs` had to match them."""
+    return predicted if outputs is None else np.take_along_axis(predicted, outputs[:, None], 2)
+
+
 def score(predicted: Array, labels: Array) -> Scores:
     confusions = np.stack([_confusion(view, labels) for view in predicted])
     per_view = [

@@ -1,5 +1,6 @@
 """Writes results, finds those that can be reused, and never deletes one."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from ssbench.hashing import digest
 from ssbench.locations import atomic
 from ssbench.planning.cells import Cell
 from ssbench.results.layout import PUBLISHED, SuiteFolder, check_format, parquet_files
+from ssbench.results.models import save_model
 from ssbench.results.rows import (
     FAILURE_SCHEMA,
     RESULT_SCHEMA,
@@ -52,6 +54,9 @@ class Store:
     def stored_keys(self) -> set[str]:
         return set(self._stored())
 
+    def keys_with_models(self) -> set[str]:
+        return {path.stem.rpartition("-")[2] for path in self._folder.models.glob("*.safetensors")}
+
     def arrange(self, cells: Sequence[Cell], note: Callable[[str], None]) -> set[str]:
         """Make the folder show these cells and no others. Returns the keys that have results."""
         wanted = {_file_name(cell): cell for cell in cells}
@@ -73,7 +78,12 @@ class Store:
         return found
 
     def save(self, cell: Cell, result: Result) -> None:
-        self._write_result(cell, measured_columns(cell, result))
+        columns = measured_columns(cell, result)
+        if result.learned:
+            model = self._model_path(cell)
+            save_model(model, cell, result.learned)
+            columns["model"] = model.relative_to(self._folder.path).as_posix()
+        self._write_result(cell, columns)
         self._forget_failure(_file_name(cell))
 
     def save_failure(self, cell: Cell, error: str, traceback: str) -> Path:
@@ -87,6 +97,12 @@ class Store:
         if (self._folder.path / name).exists():
             _move(self._folder.path / name, self._folder.superseded)
         return log
+
+    def _model_path(self, cell: Cell) -> Path:
+        """Readable, but made only of characters that cannot steer a path."""
+        words = (cell.names.dataset, cell.names.method, str(cell.budget), f"seed{cell.seed}")
+        readable = "_".join(re.sub(r"[^A-Za-z0-9]+", "-", word)[:40].strip("-") for word in words)
+        return self._folder.models / f"{readable}-{cell.key}.safetensors"
 
     def _stored(self) -> dict[str, list[Path]]:
         stored: dict[str, list[Path]] = {}

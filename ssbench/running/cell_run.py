@@ -11,8 +11,15 @@ from ssbench.contracts.method import Predictor
 from ssbench.contracts.task import Curve, Monitor, Rows
 from ssbench.planning.cells import Cell
 from ssbench.planning.tasks import make_task
+from ssbench.results.models import Learned
 from ssbench.results.rows import Machine, Result
-from ssbench.results.scoring import check_independence, name_outputs, probabilities, score
+from ssbench.results.scoring import (
+    as_classes,
+    check_independence,
+    name_outputs,
+    probabilities,
+    score,
+)
 from ssbench.training.curves import MAX_POINTS
 from ssbench.training.method import NeuralMethod
 
@@ -20,8 +27,10 @@ from ssbench.training.method import NeuralMethod
 class CellRun:
     """Call `advance` until `trained`, then `finish`."""
 
-    def __init__(self, cell: Cell, monitor: Monitor, machine: Machine) -> None:
-        self._cell, self._machine = cell, machine
+    def __init__(
+        self, cell: Cell, monitor: Monitor, machine: Machine, keep_model: bool = False
+    ) -> None:
+        self._cell, self._machine, self._keep_model = cell, machine, keep_model
         self._split = cell.split()
         self._task = make_task(cell, self._split, monitor)
         # A plugin that draws from a global generator must still not depend on earlier cells.
@@ -63,9 +72,8 @@ class CellRun:
 
         check_independence(predictor, train, n_classes)
         on_train, on_test = (probabilities(predictor, rows, n_classes) for rows in (train, test))
-        if self._cell.budget == 0:
-            outputs = name_outputs(on_train, train_labels)[:, None, :]
-            on_train, on_test = (np.take_along_axis(p, outputs, 2) for p in (on_train, on_test))
+        outputs = name_outputs(on_train, train_labels) if self._cell.budget == 0 else None
+        on_train, on_test = as_classes(on_train, outputs), as_classes(on_test, outputs)
         return Result(
             scores=score(on_test, test_labels),
             train_accuracy=score(on_train, train_labels).accuracy,
@@ -76,6 +84,7 @@ class CellRun:
             split_hash=split.hash,
             curves=[_thinned(curve) for curve in self._task.monitor.curves],
             machine=self._machine,
+            learned=Learned(predictor.arrays(), scaling, outputs) if self._keep_model else None,
         )
 
 

@@ -1,14 +1,22 @@
-"""What a run would do, without doing it."""
+"""What a run would do and how long it would take, without doing it."""
 
+import heapq
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from time import perf_counter
 
 from tabulate import tabulate
 
+from ssbench.durations import duration
+from ssbench.planning.cells import Cell
+from ssbench.running.messages import Failed, Orders, Rehearsed
+from ssbench.running.pool import Seat, run_cells
 from ssbench.running.run import Run
 
 
 def describe(run: Run) -> Iterator[str]:
+    """The plan at once, and then the estimate, which takes some seconds to measure."""
     missing = run.missing(run.store.stored_keys())
     to_train = {cell.key for cell in missing}
     groups: dict[tuple[str, str, str], Counter[bool]] = {}
@@ -22,3 +30,37 @@ def describe(run: Run) -> Iterator[str]:
         disable_numparse=True,
     )
     yield "\n" + run.headline(missing)
+    if neural := [cell for cell in missing if cell.recipe.method.neural]:
+        yield from _estimate(neural, run.seats)
+    if others := {cell.names.method for cell in missing if not cell.recipe.method.neural}:
+        yield f"Not estimated, as they have no steps to measure: {', '.join(sorted(others))}"
+
+
+def finishing_time(costs: Sequence[float], workers: int) -> float:
+    """When the last job ends, if each goes in order to the first worker that is free."""
+    free_at = [0.0] * workers
+    for cost in costs:
+        heapq.heapreplace(free_at, free_at[0] + cost)
+    return max(free_at)
+
+
+def _estimate(cells: list[Cell], seats: list[Seat]) -> Iterator[str]:
+    alike: dict[tuple[str, str], list[Cell]] = {}
+    for cell in cells:
+        alike.setdefault((cell.names.dataset, cell.recipe.hash), []).append(cell)
+    samples = [group[len(group) // 2] for group in alike.values()]
+    group_of = {sample.key: group for sample, group in zip(samples, alike.values(), strict=True)}
+
+    costs: dict[str, float] = {}
+    started, start_up = perf_counter(), None
+    with closing(run_cells(samples, seats, Orders(rehearse=True))) as events:
+        for event in events:
+            if isinstance(event, Rehearsed):
+                start_up = start_up or perf_counter() - started - event.took_seconds
+                costs |= {cell.key: event.cell_seconds for cell in group_of[event.key]}
+            elif isinstance(event, Failed):
+                yield f"{group_of[event.key][0].names.method} would fail: {event.error}"
+    if start_up:
+        workers = sum(seat.device_type == cells[0].recipe.compute.device for seat in seats)
+        total = start_up + finishing_time([costs.get(cell.key, 0) for cell in cells], workers)
+        yield f"Estimated time: {duration(total)}"

@@ -19,8 +19,11 @@ class Lane:
     def queued_turns(self) -> int:
         return 0
 
+    def wait(self) -> None:
+        """Until all queued work is done. Raises if the device can no longer be used."""
+
     def release(self) -> None:
-        """Called after each cell. Raises if the device can no longer be used."""
+        """Free what the last cell left behind."""
 
 
 class StreamLane(Lane):
@@ -39,7 +42,10 @@ class StreamLane(Lane):
             self._turn_ends.popleft()
         return len(self._turn_ends)
 
-    def release(self) -> None:
+    def wait(self) -> None:
         self._stream.synchronize()
+
+    def release(self) -> None:
+        self.wait()
         # A finished graph's memory is not reused until the cache is emptied.
         torch.cuda.empty_cache()

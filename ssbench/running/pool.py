@@ -13,7 +13,7 @@ from threading import Thread
 
 from ssbench.planning.cells import Cell
 from ssbench.running.devices import Device
-from ssbench.running.events import Event, Failed, Finished
+from ssbench.running.messages import Event, Failed, Orders, Outcome
 
 CELLS_ON_A_GPU = 24
 _THREAD_VARIABLES = ("OMP", "MKL", "OPENBLAS", "NUMBA")
@@ -52,10 +52,12 @@ def seats_for(device: Device, jobs: int | None, threads: int) -> list[Seat]:
     return seats + [Seat("cpu", 1, threads)] * workers
 
 
-def run_cells(cells: Sequence[Cell], seats: Sequence[Seat]) -> Generator[Event, None, None]:
+def run_cells(
+    cells: Sequence[Cell], seats: Sequence[Seat], orders: Orders
+) -> Generator[Event, None, None]:
     """Run cells with distinct keys, in order. Closing the generator kills the workers."""
     inbox: SimpleQueue[tuple[_Worker, Event | None]] = SimpleQueue()
-    workers = [_Worker(seat, inbox) for seat in seats]
+    workers = [_Worker(seat, orders, inbox) for seat in seats]
     backlogs = {seat.device_type: _Backlog() for seat in seats}
     for cell in cells:
         backlogs[cell.recipe.compute.device].cells.append(cell)
@@ -70,7 +72,7 @@ def run_cells(cells: Sequence[Cell], seats: Sequence[Seat]) -> Generator[Event, 
             if event is None:
                 yield from _after_death(worker, backlogs[worker.seat.device_type])
                 continue
-            if isinstance(event, Finished | Failed):
+            if isinstance(event, Outcome):
                 del worker.cells[event.key]
             yield event
     finally:
@@ -81,18 +83,20 @@ def run_cells(cells: Sequence[Cell], seats: Sequence[Seat]) -> Generator[Event, 
 class _Worker:
     """A fresh interpreter, started when it is first given a cell."""
 
-    def __init__(self, seat: Seat, inbox: "SimpleQueue[tuple[_Worker, Event | None]]") -> None:
-        self.seat, self._inbox = seat, inbox
+    def __init__(
+        self, seat: Seat, orders: Orders, inbox: "SimpleQueue[tuple[_Worker, Event | None]]"
+    ) -> None:
+        self.seat, self._orders, self._inbox = seat, orders, inbox
         self.cells: dict[str, Cell] = {}
         self._process: subprocess.Popen[bytes] | None = None
 
     def give(self, cell: Cell) -> None:
-        self._process = self._process or self._start()
+        # Each message is pickled twice, so that the worker's main thread does the imports.
+        if self._process is None:
+            self._process = self._start()
+            self._send(pickle.dumps((self.seat.device, self.seat.lanes, self._orders)))
         self.cells[cell.key] = cell
-        assert self._process.stdin
-        with suppress(BrokenPipeError):  # The listener reports its death.
-            self._process.stdin.write(pickle.dumps((cell.key, pickle.dumps(cell))))
-            self._process.stdin.flush()
+        self._send((cell.key, pickle.dumps(cell)))
 
     def stop(self) -> int | None:
         """Returns the exit status."""
@@ -105,13 +109,19 @@ class _Worker:
             process.stdin.close()
         return process.wait()
 
+    def _send(self, message: object) -> None:
+        assert self._process
+        assert self._process.stdin
+        with suppress(BrokenPipeError):  # The listener reports its death.
+            self._process.stdin.write(pickle.dumps(message))
+            self._process.stdin.flush()
+
     def _start(self) -> subprocess.Popen[bytes]:
         fixed = {f"{library}_NUM_THREADS": str(self.seat.threads) for library in _THREAD_VARIABLES}
         fixed["PYTHONHASHSEED"] = "0"
         fixed["PYTHONPATH"] = os.pathsep.join(folder or os.curdir for folder in sys.path)
-        arguments = ["-P", "-m", "ssbench.running.worker", self.seat.device, str(self.seat.lanes)]
         process = subprocess.Popen(
-            [sys.executable, *arguments],
+            [sys.executable, "-P", "-m", "ssbench.running.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**_TUNING, **os.environ, **fixed},

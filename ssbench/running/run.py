@@ -13,7 +13,7 @@ from ssbench.planning.plan import chosen_methods, plan_cells, with_controls
 from ssbench.planning.suite import Suite, find_suite, load_suite
 from ssbench.results.store import Store
 from ssbench.running.devices import Device, find_device
-from ssbench.running.events import Failed, Finished, Noted, Progressed
+from ssbench.running.messages import Failed, Finished, Noted, Orders, Progressed
 from ssbench.running.pool import Seat, run_cells, seats_for
 from ssbench.running.progress import Display
 
@@ -31,6 +31,8 @@ class Options:
     steps: int | None = None
     methods: Sequence[str] = ()
     force: bool = False
+    save_models: bool = False
+    plugins: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Run:
 
     def missing(self, stored: set[str]) -> list[Cell]:
         """One cell for each key that must be trained."""
+        if self.options.save_models:
+            stored = stored & self.store.keys_with_models()
         first_of: dict[str, Cell] = {}
         for cell in self.chosen:
             if self.options.force or cell.key not in stored:
@@ -73,8 +77,8 @@ class Run:
         sharing_key: dict[str, list[Cell]] = {}
         for cell in self.cells:
             sharing_key.setdefault(cell.key, []).append(cell)
-        failures = 0
-        with display.following(missing), closing(run_cells(missing, self.seats)) as events:
+        failures, orders = 0, Orders(keep_models=self.options.save_models)
+        with display.following(missing), closing(run_cells(missing, self.seats, orders)) as events:
             for event in events:
                 cells = sharing_key[event.key]
                 match event:
@@ -98,7 +102,7 @@ class Run:
 def plan_run(suite_name: str | Path, options: Options, display: Display) -> Run:
     """Find every mistake in the input before anything trains."""
     path = find_suite(suite_name)
-    registry = Registry.installed()
+    registry = Registry.installed(options.plugins)
     suite = load_suite(path, registry, options.seeds, options.steps)
     for problem in registry.broken:
         display.warn(problem)

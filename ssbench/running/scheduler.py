@@ -9,8 +9,8 @@ import torch
 
 from ssbench.planning.cells import Cell
 from ssbench.running.cell_run import CellRun
-from ssbench.running.events import Failed, Finished
 from ssbench.running.lanes import Lane
+from ssbench.running.messages import Failed, Finished
 
 # One turn runs while the next waits, so a stream never idles and the host never runs far ahead.
 _MOST_QUEUED_TURNS = 2

@@ -16,39 +16,56 @@ from ssbench.contracts.task import Monitor
 from ssbench.planning.cells import Cell
 from ssbench.results.rows import Machine
 from ssbench.running.cell_run import CellRun
-from ssbench.running.events import Event, Failed, Noted, Progressed
 from ssbench.running.lanes import Lane, StreamLane
+from ssbench.running.messages import Event, Failed, Noted, Orders, Progressed, Rehearsed
+from ssbench.running.rehearsal import rehearse
 from ssbench.running.scheduler import Scheduler
 
 _SECONDS_BETWEEN_REPORTS = 0.5
 _MOST_COMPILED_VARIANTS = 256
+_MOST_REHEARSED_COPIES = 12
 
 
 def serve(
-    device: str, lanes: int, inbox: SimpleQueue[tuple[str, bytes]], send: Callable[[Event], None]
+    device: str,
+    lane_count: int,
+    orders: Orders,
+    inbox: SimpleQueue[tuple[str, bytes]],
+    send: Callable[[Event], None],
 ) -> None:
     on_gpu = device.startswith("cuda")
     torch.set_flush_denormal(True)
     if on_gpu:
         set_up_gpu(device)
     machine = _describe_machine(device)
+    lanes = [StreamLane() if on_gpu else Lane() for _ in range(lane_count)]
 
     def start(cell: Cell) -> CellRun:
-        if cell.recipe.method.neural:
-            # The first optimiser would import this, and its cell would be charged the seconds.
-            import_module("torch._dynamo").config.recompile_limit = _MOST_COMPILED_VARIANTS
-        return CellRun(cell, _monitor(cell.key, send), machine)
+        return CellRun(cell, _monitor(cell.key, send), machine, orders.keep_models)
 
-    scheduler = Scheduler([StreamLane() if on_gpu else Lane() for _ in range(lanes)], start)
+    scheduler = Scheduler(lanes, start)
     while True:
         while scheduler.idle or not inbox.empty():
             key, pickled = inbox.get()
             try:
-                scheduler.waiting.append(pickle.loads(pickled))
+                cell = pickle.loads(pickled)
+                if cell.recipe.method.neural:
+                    _load_dynamo()
+                if orders.rehearse:
+                    started = monotonic()
+                    seconds = rehearse(cell, lanes[:_MOST_REHEARSED_COPIES])
+                    send(Rehearsed(key, seconds, took_seconds=monotonic() - started))
+                else:
+                    scheduler.waiting.append(cell)
             except Exception as error:
                 send(Failed.because(key, error))
         for outcome in scheduler.round():
             send(outcome)
+
+
+def _load_dynamo() -> None:
+    """The first optimiser would import it, and its cell would be charged those seconds."""
+    import_module("torch._dynamo").config.recompile_limit = _MOST_COMPILED_VARIANTS
 
 
 def set_up_gpu(device: str) -> None:

@@ -1,9 +1,8 @@
-"""A worker process. It reads pickled cells from standard input and writes pickled events."""
+"""A worker process. It reads orders and cells on standard input, and writes events, as pickles."""
 
 import os
 import pickle
 import signal
-import sys
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, BinaryIO
@@ -29,8 +28,8 @@ def main() -> None:
     # Imported late, so that the parent's writes never wait for torch to load.
     from ssbench.running.serving import serve
 
-    device, lanes = sys.argv[1:]
-    serve(device, int(lanes), inbox, send)
+    device, lanes, orders = pickle.loads(inbox.get())
+    serve(device, lanes, orders, inbox, send)
 
 
 def _listen(requests: BinaryIO, inbox: SimpleQueue[Any]) -> None:

@@ -1,10 +1,19 @@
-"""What workers report. Each event names its cell by key."""
+"""What workers are told, and the events that they report, each for a cell's key."""
 
 import traceback
 from dataclasses import dataclass
 from typing import Self
 
 from ssbench.results.rows import Result
+
+
+@dataclass(frozen=True)
+class Orders:
+    """What to do with every cell. None of it changes a result."""
+
+    keep_models: bool = False
+    rehearse: bool = False
+    """Only measure how long the cell would take."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,13 @@ class Finished:
 
 
 @dataclass(frozen=True)
+class Rehearsed:
+    key: str
+    cell_seconds: float
+    took_seconds: float
+
+
+@dataclass(frozen=True)
 class Failed:
     key: str
     error: str
@@ -38,4 +54,5 @@ class Failed:
         return cls(key, f"{type(error).__name__}: {first_line}", details)
 
 
-Event = Progressed | Noted | Finished | Failed
+Outcome = Finished | Rehearsed | Failed
+Event = Progressed | Noted | Outcome

@@ -1,0 +1,63 @@
+"""Measures a few steps of a cell, to tell how long the whole of it would keep its device."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from time import perf_counter
+
+from ssbench.contracts.task import Monitor, Rows
+from ssbench.planning.cells import Cell
+from ssbench.planning.tasks import make_task
+from ssbench.results.scoring import probabilities
+from ssbench.running.lanes import Lane
+from ssbench.training.loop import Training
+from ssbench.training.method import NeuralMethod
+from ssbench.training.network import Network, Phase
+
+_SETTLING_STEPS = 12
+_TIMED_STEPS = 24
+_SCORED_ROWS = 1024
+
+
+def rehearse(cell: Cell, lanes: Sequence[Lane]) -> float:
+    """Seconds a cell, with a copy of it in each lane, as a GPU's cells speed up in company."""
+    method, task = cell.recipe.method, make_task(cell, cell.split(), Monitor())
+    assert isinstance(method, NeuralMethod)
+    phases: list[Phase] = []
+
+    def shortened(network: Network) -> list[Phase]:
+        phases[:] = method.phases(network)
+        return [replace(phase, steps=_SETTLING_STEPS + _TIMED_STEPS) for phase in phases]
+
+    trainings = []
+    for lane in lanes:
+        with lane.turn():
+            trainings.append(Training(task, method.build, shortened, method.ema_decay()))
+
+    def seconds_for(steps: int) -> float:
+        started = perf_counter()
+        for lane, training in zip(lanes, trainings, strict=True):
+            goal = training.steps_done + steps
+            with lane.turn():
+                while training.steps_done < goal:
+                    training.advance(1 if steps == _SETTLING_STEPS else steps)
+        for lane in lanes:
+            lane.wait()
+        return (perf_counter() - started) / len(lanes)
+
+    seconds = trainings[-1].seconds
+    for phase in phases:
+        seconds_for(_SETTLING_STEPS)
+        seconds += phase.steps * seconds_for(_TIMED_STEPS) / _TIMED_STEPS
+
+    started = perf_counter()
+    for lane, training in zip(lanes, trainings, strict=True):
+        with lane.turn():
+            predictor = training.finish()
+    seconds += (perf_counter() - started) / len(lanes)
+
+    sample = Rows(task.labelled.source, cell.split().pool[:_SCORED_ROWS], task.labelled.scaling)
+    for _ in range(2):  # The first pass pays for setting up kernels, which a worker does once.
+        started = perf_counter()
+        probabilities(predictor, sample, task.problem.n_classes)
+    scored_rows = len(task.labelled) + len(cell.data.array("test_inputs"))
+    return seconds + (perf_counter() - started) * scored_rows / len(sample)

@@ -1,8 +1,26 @@
 """Parts for the authors of neural methods. All of them can be captured in a CUDA graph."""
 
 from ssbench.nn.affine import distort_affinely
+from ssbench.nn.augmentation import Augmentation
+from ssbench.nn.batch_norm import frozen_statistics, set_momentum
 from ssbench.nn.classifier import Classifier
 from ssbench.nn.layers import FlattenMaps, halve, halved
 from ssbench.nn.noise import add_noise
+from ssbench.nn.targets import Alignment, RunningMean, normalised, sharpened, weighted_cross_entropy
 
-__all__ = ["Classifier", "FlattenMaps", "add_noise", "distort_affinely", "halve", "halved"]
+__all__ = [
+    "Alignment",
+    "Augmentation",
+    "Classifier",
+    "FlattenMaps",
+    "RunningMean",
+    "add_noise",
+    "distort_affinely",
+    "frozen_statistics",
+    "halve",
+    "halved",
+    "normalised",
+    "set_momentum",
+    "sharpened",
+    "weighted_cross_entropy",
+]

@@ -11,13 +11,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+Padding = Literal["zeros", "border", "reflection"]
 
-def warp(images: Tensor, maps: Tensor, padding: Literal["zeros", "border", "reflection"]) -> Tensor:
+
+def warp(images: Tensor, maps: Tensor, padding: Padding) -> Tensor:
     """Resample bilinearly. Each (2, 3) map takes a point of the result to its source."""
-    grid = _mapped_pixels(maps, images)
-    grid[:, 0] *= 2 / images.shape[3]
-    grid[:, 1] *= 2 / images.shape[2]
-    return F.grid_sample(images, grid.movedim(1, -1), padding_mode=padding, align_corners=False)
+    height, width = images.shape[2:]
+    to_unit_square = torch.stack([maps[:, 0] * (2 / width), maps[:, 1] * (2 / height)], 1)
+    grid = _mapped_pixels(to_unit_square, images).movedim(1, -1)
+    return F.grid_sample(images, grid, padding_mode=padding, align_corners=False)
 
 
 def linear_maps(angle: Tensor, shear_x: Tensor, shear_y: Tensor) -> Tensor:

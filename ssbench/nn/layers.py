@@ -19,3 +19,15 @@ class FlattenMaps(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return (inputs.movedim(1, -1) if inputs.ndim == 4 else inputs).flatten(1)
+
+
+class Halve(nn.Module):
+    def forward(self, maps: Tensor) -> Tensor:
+        return halve(maps)
+
+
+class GlobalMean(nn.Module):
+    """Averages each channel. Unlike adaptive pooling, its gradient on a GPU is deterministic."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps.mean(tuple(range(2, maps.ndim)))

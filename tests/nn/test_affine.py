@@ -32,7 +32,8 @@ def test_distortion_differs_by_example_and_loses_no_ink(size, monkeypatch):
     assert distorted.shape == images.shape
     ink = distorted.sum((1, 2, 3))
     torch.testing.assert_close(ink, on_larger_canvas[0].sum((1, 2, 3)), atol=1e-2, rtol=0)
-    assert 0.5 * 400 < ink.min() < 0.85 * 400 and 400 < ink.max() < 1.45 * 400
+    assert 0.5 * 400 < ink.min() < 0.85 * 400
+    assert 400 < ink.max() < 1.45 * 400
 
 
 def test_a_blank_image_stays_blank():

@@ -1,0 +1,1 @@
+"""What `supervised` and the methods that it is the control of have in common."""

@@ -58,6 +58,8 @@ class Names:
     is_control: bool = False
     control: str | None = None
     """The `method` of the row that this one is paired with."""
+    validation_labels: int | None = None
+    """How many held-out labels the suite says were used to choose its settings."""
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ _IDENTITY = [
     ("method", pa.string()),
     ("is_control", pa.bool_()),
     ("control", pa.string()),
+    ("validation_labels", pa.int64()),
     ("budget", pa.string()),
     ("labels_per_class", pa.int64()),
     ("seed", pa.int64()),

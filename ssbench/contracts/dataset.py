@@ -1,10 +1,10 @@
 """The contract of a data set plugin."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -39,7 +39,14 @@ class Data:
     views: Sequence[int] = ()
     invariances: Sequence[Invariance] = ()
     standardise: bool = False
-    """Scale the last axis to mean 0 and variance 1, fitted on the rows that a cell may see."""
+    """Scale the last axis to mean 0 and variance 1, fitted on the rows that a cell may see.
+
+    Inputs may then hold NaN for missing values, which are filled with that mean.
+    """
+    memo: Mapping[str, Any] = field(default_factory=dict)
+    """JSON values that `read_new` will need, such as column names. Saved with each model."""
+    notes: Sequence[str] = ()
+    """What the user should know about how the files were read. Shown on every run."""
 
     def __post_init__(self) -> None:
         if len(self.classes) < 2:
@@ -70,6 +77,17 @@ class Data:
                 raise InputError(f"{part} needs one integer label and group for each of its rows")
         if not np.all((lowest_label <= labels) & (labels < len(self.classes))):
             raise InputError(f"{part} has labels outside its {len(self.classes)} classes")
+
+
+@dataclass(frozen=True)
+class NewInputs:
+    """Examples for a saved model to predict."""
+
+    inputs: Array
+    """In the form that `load` gives them."""
+    keys: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """Columns to print beside the predictions, by which the user knows each example."""
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -106,3 +124,13 @@ class Dataset(Plugin):
 
     @abstractmethod
     def load(self, files: Files, seed: int) -> Data: ...
+
+    def read_new(self, path: Path, memo: Mapping[str, Any]) -> NewInputs:
+        """Read a file for `ssbench predict` as `load` would, without the files that `load` reads.
+
+        Image files never come here: the harness fits those to any image model.
+        """
+        raise InputError(
+            f"cannot read {path}: the data set {self.name} has no reader for new files, "
+            "and only a model trained on images takes image files"
+        )

@@ -17,10 +17,14 @@ class Scaling:
 
     offset: Array = field(default_factory=lambda: np.zeros(1, np.float32))
     factor: Array = field(default_factory=lambda: np.ones(1, np.float32))
+    fills_gaps: bool = False
+    """Whether NaN becomes 0, which after standardising is the mean of its column."""
 
     def __call__(self, stored: Array) -> Array:
         scaled: Array = np.subtract(stored, self.offset, dtype=np.float32)
         scaled *= self.factor
+        if self.fills_gaps:
+            scaled[np.isnan(scaled)] = 0
         return scaled
 
 

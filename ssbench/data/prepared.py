@@ -1,9 +1,10 @@
 """Data sets parsed once into arrays on disk, which every worker maps into memory."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -27,6 +28,9 @@ class PreparedData:
     """Labelled training rows in each class."""
     standardise: bool
     file_sizes: dict[str, int]
+    has_gaps: bool = False
+    memo: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     def array(self, name: str) -> Array:
         """Map train_inputs, train_labels, train_groups, test_inputs or test_labels."""
@@ -44,21 +48,28 @@ _JSON = TypeAdapter(PreparedData)
 def prepare(dataset: Dataset, folder: DataFolder, seed: int) -> PreparedData:
     """Load the data set, unless the same code has already loaded it from the same files."""
     try:
-        sources = dataset.sources()
-        if sources is None:
-            return store(dataset.load(folder, seed))
-        paths = folder.locate([source for source in sources if isinstance(source, RemoteFile)])
-        paths += [source for source in sources if isinstance(source, Path)]
-        recipe = digest(
-            dataset.resolved(),
-            seed,
-            plugin_code(dataset),
-            harness_code("data/*.py", "contracts/dataset.py", "contracts/problem.py"),
-            [(str(path), digest_file(path)) for path in paths],
-        )
-        return remembered(recipe, lambda: dataset.load(folder, seed))
+        prepared = _load_or_recall(dataset, folder, seed)
     except OSError as error:
         raise InputError(str(error)) from None
+    for note in prepared.notes:
+        folder.note(note)
+    return prepared
+
+
+def _load_or_recall(dataset: Dataset, folder: DataFolder, seed: int) -> PreparedData:
+    sources = dataset.sources()
+    if sources is None:
+        return store(dataset.load(folder, seed))
+    paths = folder.locate([source for source in sources if isinstance(source, RemoteFile)])
+    paths += [source for source in sources if isinstance(source, Path)]
+    recipe = digest(
+        dataset.resolved(),
+        seed,
+        plugin_code(dataset),
+        harness_code("data/*.py", "contracts/dataset.py", "contracts/problem.py"),
+        [(str(path), digest_file(path)) for path in paths],
+    )
+    return remembered(recipe, lambda: dataset.load(folder, seed))
 
 
 def remembered(recipe: str, make: Callable[[], Data]) -> PreparedData:
@@ -84,14 +95,23 @@ def store(data: Data) -> PreparedData:
         "test_labels": test.labels.astype(np.int64),
     }
     digests = {name: digest_array(array) for name, array in arrays.items()}
-    content_hash = digest(asdict(data.problem), data.standardise, digests)
+    content_hash = digest(asdict(data.problem), data.standardise, dict(data.memo), digests)
     sizes = {}
     for name, array in arrays.items():
         with atomic(_array_path(content_hash, name)) as scratch, scratch.open("wb") as file:
             np.save(file, array)
             sizes[name] = file.tell()
     counts = np.bincount(train.labels[train.labels != UNLABELLED], minlength=len(data.classes))
-    return PreparedData(content_hash, data.problem, tuple(counts.tolist()), data.standardise, sizes)
+    return PreparedData(
+        content_hash,
+        data.problem,
+        tuple(counts.tolist()),
+        data.standardise,
+        sizes,
+        has_gaps=data.standardise and any(np.isnan(array).any() for array in arrays.values()),
+        memo=dict(data.memo),
+        notes=tuple(data.notes),
+    )
 
 
 def _compact(inputs: Array, data: Data) -> Array:
@@ -99,7 +119,7 @@ def _compact(inputs: Array, data: Data) -> Array:
     if data.kind == "image" and inputs.dtype == np.uint8:
         return np.ascontiguousarray(inputs)
     floats = np.ascontiguousarray(inputs, dtype=np.float32)
-    if not np.isfinite(floats).all():
+    if np.isinf(floats).any() or (not data.standardise and np.isnan(floats).any()):
         raise InputError("the inputs hold values that are missing or infinite")
     return floats
 

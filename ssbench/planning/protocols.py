@@ -64,6 +64,7 @@ def _changed(
         views=problem.views,
         invariances=problem.invariances,
         standardise=data.standardise,
+        memo=data.memo,
     )
 
 

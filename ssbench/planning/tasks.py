@@ -1,5 +1,7 @@
 """Builds what a method is given, and withholds the rest."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ssbench.contracts.problem import Array
@@ -12,6 +14,7 @@ def make_task(cell: Cell, split: Split, monitor: Monitor) -> Task:
     inputs = cell.data.array("train_inputs")
     pool = split.pool if cell.recipe.sees_pool else split.pool[:0]
     scaling = fit_scaling(inputs, np.union1d(split.labelled, pool), cell.data.standardise)
+    scaling = replace(scaling, fills_gaps=cell.data.has_gaps)
     return Task(
         cell.data.problem,
         labelled=Rows(inputs, split.labelled.copy(), scaling),
@@ -29,7 +32,10 @@ def fit_scaling(inputs: Array, visible: Array, standardise: bool) -> Scaling:
         brightest = 255 if inputs.dtype == np.uint8 else 1
         return Scaling(factor=np.array([1 / brightest], np.float32))
     rows, axes = Rows(inputs, visible), tuple(range(inputs.ndim - 1))
-    count = len(rows) * np.prod(inputs.shape[1:-1])
-    mean = np.sum([chunk.sum(axes, dtype=np.float64) for chunk in rows.chunks()], axis=0) / count
-    spread = np.sqrt(sum(np.square(chunk - mean).sum(axes) for chunk in rows.chunks()) / count)
-    return Scaling(mean.astype(np.float32), 1 / np.where(spread > 0, spread, 1).astype(np.float32))
+    count = np.maximum(1, sum((~np.isnan(chunk)).sum(axes) for chunk in rows.chunks()))
+    mean = sum(np.nansum(chunk, axes, dtype=np.float64) for chunk in rows.chunks()) / count
+    squares = sum(np.nansum(np.square(chunk - mean), axes) for chunk in rows.chunks())
+    spread = np.sqrt(squares / count)
+    # Nothing is learned from a column that never varies here, so it is zero in all other rows too.
+    factor = 1 / np.where(spread > 0, spread, np.inf)
+    return Scaling(mean.astype(np.float32), factor.astype(np.float32))

@@ -4,14 +4,24 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
-from ssbench.contracts.problem import Array
-from ssbench.contracts.task import Scaling
+from ssbench.contracts.dataset import Dataset
+from ssbench.contracts.method import Method, Predictor
+from ssbench.contracts.problem import Array, Problem
+from ssbench.contracts.registry import ParseContext, Registry
+from ssbench.contracts.task import Rows, Scaling
+from ssbench.errors import InputError
+from ssbench.hashing import digest, digest_array
 from ssbench.locations import atomic
 from ssbench.planning.cells import Cell
-from ssbench.results.layout import FORMAT_VERSION
+from ssbench.results.layout import FORMAT_VERSION, check_format
+from ssbench.results.scoring import as_classes, probabilities
+
+_LEARNED = "method/"
 
 
 @dataclass(frozen=True)
@@ -24,19 +34,101 @@ class Learned:
     """At a budget of 0: for each view, the output that stands for each class."""
 
 
+@dataclass(frozen=True)
+class Model:
+    method: Method
+    dataset: Dataset
+    """Its settings. The files that they name need no longer exist."""
+    memo: Mapping[str, Any]
+    problem: Problem
+    scaling: Scaling
+    predictor: Predictor
+    outputs: Array | None
+    stored_as_bytes: bool
+    """Whether it was trained on pixels from 0 to 255."""
+
+    def predict(self, stored: Array) -> Array:
+        """Probabilities as (rows, classes), averaged over views, for inputs as `load` gives them.
+
+        Images may be uint8, or floats from 0 to 1, whichever the model was trained on.
+        """
+        if self.problem.kind == "image" and (stored.dtype == np.uint8) != self.stored_as_bytes:
+            stored = stored * np.float32(255 if self.stored_as_bytes else 1 / 255)
+        rows = Rows(stored, np.arange(len(stored)), self.scaling)
+        by_view = probabilities(self.predictor, rows, self.problem.n_classes)
+        mean: Array = as_classes(by_view, self.outputs).mean(axis=0)
+        return mean
+
+
 def save_model(path: Path, cell: Cell, learned: Learned) -> None:
     from safetensors.numpy import save_file
 
-    arrays = {f"method/{name}": array for name, array in learned.arrays.items()}
-    arrays |= {f"scaling/{name}": array for name, array in vars(learned.scaling).items()}
+    arrays = {_LEARNED + name: array for name, array in learned.arrays.items()}
+    arrays |= {"scaling/offset": learned.scaling.offset, "scaling/factor": learned.scaling.factor}
     if learned.outputs is not None:
         arrays["outputs"] = learned.outputs
-    description = {
-        "format_version": FORMAT_VERSION,
-        "method": cell.recipe.method.resolved(),
-        "dataset": cell.dataset.resolved(),
-        "problem": asdict(cell.data.problem),
-    }
+    arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    description = json.dumps(
+        {
+            "format_version": FORMAT_VERSION,
+            "method": cell.recipe.method.resolved(),
+            "dataset": cell.dataset.resolved(),
+            "memo": cell.data.memo,
+            "problem": asdict(cell.data.problem),
+            "stored_as": cell.data.array("train_inputs").dtype.name,
+        }
+    )
+    metadata = {"ssbench": description, "checksum": _checksum(description, arrays)}
     with atomic(path) as scratch:
-        contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-        save_file(contiguous, scratch, {"ssbench": json.dumps(description)})
+        save_file(arrays, scratch, metadata)
+
+
+def load_model(path: Path, registry: Registry) -> Model:
+    """Rebuild a saved model on the CPU, from the file and the installed plugins alone."""
+    description, arrays = _read(path)
+    context = ParseContext(registry)
+    problem = TypeAdapter(Problem).validate_python(description["problem"])
+    learned = {
+        name.removeprefix(_LEARNED): array
+        for name, array in arrays.items()
+        if name.startswith(_LEARNED)
+    }
+    try:
+        method: Method = context.configure("method", description["method"])
+        dataset: Dataset = context.configure("data set", description["dataset"])
+        predictor = method.restore(problem, learned)
+    except (InputError, LookupError, RuntimeError, ValueError) as error:
+        raise InputError(f"{path} does not fit the installed plugins: {error}") from None
+    return Model(
+        method,
+        dataset,
+        description["memo"],
+        problem,
+        # New rows may have gaps where the training rows had none.
+        Scaling(arrays["scaling/offset"], arrays["scaling/factor"], fills_gaps=True),
+        predictor,
+        arrays.get("outputs"),
+        stored_as_bytes=description["stored_as"] == "uint8",
+    )
+
+
+def _read(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+    from safetensors import SafetensorError, safe_open
+
+    if not path.is_file():
+        raise InputError(f"no model file {path}; `ssbench run --save-models` writes them")
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata()
+            description = json.loads(metadata["ssbench"])
+            check_format(description["format_version"], path)
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if metadata["checksum"] != _checksum(metadata["ssbench"], arrays):
+            raise ValueError("its checksum does not match")
+    except (SafetensorError, OSError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged or is not an ssbench model: {error}") from None
+    return description, arrays
+
+
+def _checksum(description: str, arrays: Mapping[str, Array]) -> str:
+    return digest(description, {name: digest_array(array) for name, array in arrays.items()})

@@ -29,6 +29,7 @@ class Feed:
         scaling = task.labelled.scaling
         self._offset = torch.tensor(scaling.offset, device=device) if scaling.offset.any() else None
         self._factor = torch.tensor(scaling.factor, device=device)
+        self._fills_gaps = scaling.fills_gaps
         self._sizes = [
             min(phase.labelled_batch, len(task.labelled)),
             min(phase.unlabelled_batch, len(task.unlabelled)),
@@ -72,6 +73,8 @@ class Feed:
         rows, labels, positions = line.split([sum(self._sizes), *self._sizes])
         stored = self._resident.tensor.index_select(0, rows)
         inputs = (stored if self._offset is None else stored - self._offset) * self._factor
+        if self._fills_gaps:
+            inputs.nan_to_num_()
         labelled, unlabelled = inputs[: self._sizes[0]], inputs[self._sizes[0] :]
         return Batch(labelled, labels, unlabelled, positions, self._progress, teacher)
 

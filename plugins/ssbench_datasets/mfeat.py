@@ -50,7 +50,7 @@ class Mfeat(Dataset):
         ]
 
     def load(self, files: Files, seed: int) -> Data:
-        tables = [np.loadtxt(files.read(source).splitlines()) for source in self.sources()]
+        tables = [np.loadtxt(files.read(file).splitlines(), ndmin=2) for file in self.sources()]
         rows = np.arange(len(tables[0]))
         examples = Examples(np.hstack(tables), rows // _ROWS_PER_DIGIT)
         rows = np.setdiff1d(rows, _REPEATS)

@@ -16,6 +16,7 @@ FILE = RemoteFile(
 )
 VOWELS = ("IY", "IH", "EH", "AE", "AH", "AA", "AO", "UH", "UW", "ER")
 _SPEAKERS, _TAKES = 76, 2
+_COLUMNS, _SPEAKER_VOWEL_F1_F2 = 8, (1, 2, 5, 6)
 _PANELS = 5
 _PARTNERS = 10
 _FORMANT_RANGE_HZ = (100, 5000)
@@ -85,8 +86,9 @@ def _parse(content: bytes) -> Array:
     lines = [line for line in content.decode("utf-8-sig").splitlines() if line.strip()]
     if len(lines) != (rows := len(VOWELS) * _SPEAKERS * _TAKES):
         raise ValueError(f"it has {len(lines):,} rows, not {rows:,}")
-    # F3 is read only to show that each row goes on past F2.
-    table = np.loadtxt(lines, usecols=(1, 2, 5, 6, 7), comments=None)
+    if not all(len(line.split()) == _COLUMNS for line in lines):
+        raise ValueError(f"some row does not have {_COLUMNS} columns, parted by tabs or spaces")
+    table = np.loadtxt(lines, usecols=_SPEAKER_VOWEL_F1_F2, comments=None, quotechar='"')
     speaker, vowel, *formants = table[np.lexsort(table[:, :2].T)].T
     vowels, speakers, _ = 1 + np.indices((len(VOWELS), _SPEAKERS, _TAKES)).reshape(3, -1)
     if (vowel != vowels).any() or (speaker != speakers).any():
@@ -94,7 +96,7 @@ def _parse(content: bytes) -> Array:
     lowest, highest = _FORMANT_RANGE_HZ
     if not lowest <= np.min(formants) <= np.max(formants) <= highest:
         raise ValueError(f"it has a formant outside {lowest} to {highest:,} Hz")
-    return np.column_stack(formants[:2]).reshape(len(VOWELS), _SPEAKERS, _TAKES, 2)
+    return np.column_stack(formants).reshape(len(VOWELS), _SPEAKERS, _TAKES, 2)
 
 
 @hookimpl

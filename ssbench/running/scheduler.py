@@ -63,10 +63,12 @@ class Scheduler:
 
     def _after(self, error: BaseException, slot: _Slot) -> Failed | None:
         """A cell that ran out of memory in company starts again later, among fewer."""
-        if isinstance(error, torch.OutOfMemoryError) and len(self._active) > 1:
-            self._most_at_once = len(self._active) - 1
-            self.waiting.appendleft(slot.cell)
-            return None
+        if isinstance(error, torch.OutOfMemoryError):
+            others = len(self._active) - 1
+            self._most_at_once = others or self._lane_count
+            if others:
+                self.waiting.appendleft(slot.cell)
+                return None
         return Failed.because(slot.cell.key, error)
 
     def _retire(self, slot: _Slot, collect: bool) -> None:

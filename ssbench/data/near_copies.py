@@ -1,25 +1,118 @@
 """Groups of examples that are copies, or slight edits, of one another."""
 
+from itertools import count
+
 import numpy as np
 
+from ssbench.contracts.dataset import UNLABELLED
 from ssbench.contracts.problem import Array
+from ssbench.data.close_rows import chance_radius, connected, linked_within
 
 _BLOCK_ROWS = 1024
+_WIDEST_RADIUS = 0.2
+"""Between rows of mean 0 and length 1, this distance is a correlation of 0.98."""
+_LARGEST_GROUP, _LARGEST_SHARE_OF_A_CLASS = 256, 0.75
+_FEWEST_PIXELS, _FEWEST_COLUMNS = 16, 256
+"""With fewer, a correlation says little."""
+_NARROW_COLUMNS = 32
+_CLOSER_LOOKS = 2
 
 
 def near_copy_groups(inputs: Array, correlation: float = 0.98) -> Array:
     """Number the rows so that any two which correlate above the threshold share a number."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    rows = inputs.reshape(len(inputs), -1).astype(np.float32)
-    rows -= rows.mean(axis=1, keepdims=True)
-    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(np.float32).tiny)
+    rows = _for_correlation(inputs.reshape(len(inputs), -1).astype(np.float32))
     links = [
         start + np.argwhere(rows[start : start + _BLOCK_ROWS] @ rows[start:].T > correlation)
         for start in range(0, len(rows), _BLOCK_ROWS)
     ]
-    first, second = np.concatenate(links).T
-    graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(len(rows), len(rows)))
-    groups: Array = connected_components(graph, directed=False)[1]
-    return groups
+    return connected(len(rows), *np.concatenate(links).T)
+
+
+def first_identical(inputs: Array) -> Array:
+    """For each row, the first row with the same values. Missing values equal one another."""
+    rows = inputs.reshape(len(inputs), -1)
+    if rows.dtype.kind == "f":
+        rows = rows + 0.0  # Zero and NaN each have several spellings in bytes.
+        rows[np.isnan(rows)] = np.nan
+    contents = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel().tolist()
+    first: dict[bytes, int] = {}
+    return np.fromiter(map(first.setdefault, contents, count()), np.int64, len(rows))
+
+
+def copy_groups(inputs: Array, labels: Array) -> Array:
+    """Number rows of any kind so that copies and near-copies share a number.
+
+    The labels serve only to tell a tight class from a group of copies.
+    """
+    distinct, position = np.unique(first_identical(inputs), return_inverse=True)
+    rows, labels = _comparable(inputs[distinct]), labels[distinct]
+    radius = _WIDEST_RADIUS if _are_images(inputs) else min(_WIDEST_RADIUS, chance_radius(rows))
+    groups = linked_within(rows, radius)
+    for _ in range(_CLOSER_LOOKS):
+        for crowd in _crowds(groups, labels):
+            # Judged among its own rows, a dense region of ordinary data falls apart.
+            own = rows[crowd] - rows[crowd].mean(axis=0)
+            parts = linked_within(own, min(radius / 2, chance_radius(own)))
+            groups[crowd] = groups.max() + 1 + parts
+    for crowd in _crowds(groups, labels):
+        groups[crowd] = groups.max() + 1 + np.arange(len(crowd))
+    numbers: Array = np.unique(groups, return_inverse=True)[1][position]
+    return numbers
+
+
+def share_of_a_class(groups: Array, labels: Array) -> Array:
+    """For each group, the largest share that it holds of any class of three rows or more."""
+    labelled, shares = labels != UNLABELLED, np.zeros(groups.max() + 1)
+    labels = labels[labelled].astype(np.int64)
+    pairs, sizes = np.unique(labels * len(shares) + groups[labelled], return_counts=True)
+    label, group = np.divmod(pairs, len(shares))
+    totals = np.bincount(labels)[label]
+    np.maximum.at(shares, group, np.where(totals > 2, sizes / totals, 0))
+    return shares
+
+
+def as_points(inputs: Array) -> Array:
+    """Flat rows between which distance means something: pixels, or else standardised columns.
+
+    A missing value becomes its column's mean.
+    """
+    columns = inputs[0].size
+    # In few dimensions neighbours lie so close that float32 cannot measure the gap.
+    rows = inputs.reshape(-1, columns).astype("f8" if columns <= _NARROW_COLUMNS else "f4")
+    missing = ~np.isfinite(rows)
+    rows[missing] = 0
+    if _are_images(inputs):
+        return rows
+    known = np.maximum(len(rows) - missing.sum(axis=0), 1)
+    rows -= (rows.sum(axis=0, dtype=np.float64) / known).astype(rows.dtype)
+    rows[missing] = 0
+    spread = np.sqrt(np.einsum("ij,ij->j", rows, rows) / known)
+    rows /= np.where(spread > 0, spread, 1).astype(rows.dtype)
+    return rows
+
+
+def _are_images(inputs: Array) -> bool:
+    return inputs.ndim == 4 and inputs[0].size >= _FEWEST_PIXELS
+
+
+def _comparable(inputs: Array) -> Array:
+    """Points of about length 1. A wide vector may be an image, whose brightness does not count."""
+    rows = as_points(inputs)
+    if _are_images(inputs) or (inputs.ndim == 2 and rows.shape[1] >= _FEWEST_COLUMNS):
+        return _for_correlation(rows)
+    rows /= max(1, int(rows.any(axis=0).sum())) ** 0.5
+    return rows
+
+
+def _for_correlation(rows: Array) -> Array:
+    rows -= rows.mean(axis=1, keepdims=True)
+    rows /= np.maximum(np.sqrt(np.vecdot(rows, rows))[:, None], np.finfo(np.float32).tiny)
+    return rows
+
+
+def _crowds(groups: Array, labels: Array) -> list[Array]:
+    """The rows of each group that is too large to be copies of one example."""
+    sizes = np.bincount(groups)
+    is_a_class = share_of_a_class(groups, labels) > _LARGEST_SHARE_OF_A_CLASS
+    large = np.flatnonzero((sizes > _LARGEST_GROUP) | is_a_class)
+    return [np.flatnonzero(groups == group) for group in large]

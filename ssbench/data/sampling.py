@@ -4,10 +4,13 @@ import numpy as np
 
 from ssbench.contracts.dataset import UNLABELLED, Examples
 from ssbench.contracts.problem import Array
+from ssbench.data.close_rows import connected, first_of_each
+from ssbench.data.near_copies import copy_groups, share_of_a_class
 from ssbench.errors import InputError
 from ssbench.hashing import digest
 
 _MIXED = -2
+_BULKY_SHARE = 0.25
 
 
 def uniform(count: int, purpose: str, seed: int = 0) -> Array:
@@ -29,13 +32,45 @@ def rank_in_class(labels: Array) -> Array:
 
 
 def hold_out(examples: Examples, share: float) -> tuple[Examples, Examples]:
-    """Set aside about this share of each class, in whole groups. Returns (kept, held out).
+    """Set aside about this share of each class. Returns (kept, held out).
 
-    Groups that span classes are drawn together. Unlabelled rows of a held-out group are dropped.
+    The given groups stay on one side, and so do duplicates and near-duplicates. Unlabelled rows
+    of a held-out group are dropped.
     """
-    labels, labelled = examples.labels, examples.labels != UNLABELLED
-    names = np.arange(len(labels)) if examples.groups is None else examples.groups
-    groups = np.unique(names, return_inverse=True)[1]
+    copies = copy_groups(examples.inputs, examples.labels)
+    kept, held = sides(examples.labels, share, examples.groups, copies)
+    return examples.take(kept), examples.take(held)
+
+
+def sides(labels: Array, share: float, given: Array | None, copies: Array) -> tuple[Array, Array]:
+    """Which rows `hold_out` keeps and which it holds out, once their copies are known."""
+    rows = np.arange(len(labels))
+    # A class that is all one row has no other way to be on both sides.
+    copies = np.where(share_of_a_class(copies, labels)[copies] == 1, rows, first_of_each(copies))
+    groups = copies if given is None else _joined(given, copies, labels)
+    held = _draw_groups(labels, np.unique(groups, return_inverse=True)[1], share)
+    scored = held & (labels != UNLABELLED) & ~np.isin(copies, copies[~held])
+    if not scored.any():
+        raise InputError(
+            "there are too few groups of labelled rows to hold any out "
+            "(rows that are copies of one another count as one group)"
+        )
+    return ~held, scored
+
+
+def _joined(given: Array, copies: Array, labels: Array) -> Array:
+    """Merge the given groups that share a copy. `copies` names the first copy of each row."""
+    given = np.unique(given, return_inverse=True)[1]
+    parts = connected(given.max() + 1, given, given[copies])
+    joined = first_of_each(parts)[given]
+    # One blank row from each writer would chain them all. They stay apart, and lose that row.
+    chained = share_of_a_class(joined, labels)[joined] > 0.5
+    return np.where(chained & (np.bincount(given)[given] > 1), given, joined)
+
+
+def _draw_groups(labels: Array, groups: Array, share: float) -> Array:
+    """The rows of groups that make up the share. Groups that span classes are drawn together."""
+    labelled = labels != UNLABELLED
     sizes = np.bincount(groups, weights=labelled)
     strata = np.full(len(sizes), UNLABELLED)
     strata[groups[labelled]] = labels[labelled]
@@ -45,9 +80,12 @@ def hold_out(examples: Examples, share: float) -> tuple[Examples, Examples]:
     order = shuffle(len(sizes), "hold out")
     for stratum in np.setdiff1d(strata, [UNLABELLED]):
         members = order[strata[order] == stratum]
+        total = sizes[members].sum()
+        # A mass of identical rows goes last, or it could be most of what is scored.
+        bulky = sizes[members] > max(share, _BULKY_SHARE) * total
+        members = members[np.argsort(bulky, kind="stable")]
         midpoints = np.cumsum(sizes[members]) - sizes[members] / 2
-        count = max(1, np.searchsorted(midpoints, share * sizes[members].sum()))
+        count = max(1, np.searchsorted(midpoints, share * total))
         held[members[: min(count, len(members) - 1)]] = True
-    if not held.any():
-        raise InputError("there are too few groups of labelled rows to hold any out")
-    return examples.take(~held[groups]), examples.take(held[groups] & labelled)
+    rows: Array = held[groups]
+    return rows

@@ -1,0 +1,1 @@
+"""Parts of the methods that work from distances between examples."""

@@ -1,0 +1,47 @@
+"""Examples of any kind as points, between which distance is Euclidean."""
+
+from typing import Literal, Self
+
+import numpy as np
+
+from ssbench import Array, Method, Problem
+
+Distance = Literal["euclidean", "correlation"]
+
+
+class DistanceMethod(Method):
+    """The setting that a graph method shares with its control."""
+
+    distance: Distance | None = None
+    """Between flattened examples. "correlation" ignores each one's brightness and contrast, and
+    is the default for images. Other inputs default to "euclidean"."""
+
+    def suited_to(self, problem: Problem) -> Self:
+        default = "correlation" if problem.kind == "image" else "euclidean"
+        return super().suited_to(problem).replace(distance=self.distance or default)
+
+
+def as_points(inputs: Array, distance: Distance | None, basis: Array | None = None) -> Array:
+    """A basis, as (features, dimensions), projects them to fewer dimensions."""
+    points = inputs.reshape(len(inputs), -1)
+    if distance == "correlation":
+        points = points - points.mean(axis=1, keepdims=True)
+        norms = np.linalg.norm(points, axis=1, keepdims=True)
+        points /= np.where(norms > 0, norms, 1)
+    return points if basis is None else points @ basis
+
+
+def nearest(queries: Array, points: Array, count: int) -> tuple[Array, Array]:
+    """The distances and indices of each query's nearest points, nearest first. Exact."""
+    from sklearn.neighbors import NearestNeighbors
+
+    search = NearestNeighbors(n_neighbors=min(count, len(points))).fit(points)
+    distances, indices = search.kneighbors(queries)
+    return distances, indices
+
+
+def kernel(distances: Array) -> Array:
+    """w = exp(-4 d² / d_k²), where d_k is the row's last distance. If that is 0, all weigh 1."""
+    furthest = distances[:, -1:].astype(np.float64)
+    weights: Array = np.exp(-4 * np.square(distances / np.where(furthest > 0, furthest, 1)))
+    return weights

@@ -10,6 +10,7 @@ from ssbench.planning.cells import Cell, Names, Recipe
 from ssbench.planning.tasks import make_task
 from ssbench.results.rows import Machine
 from ssbench.running.cell_run import CellRun
+from ssbench.running.messages import Orders
 from toy_plugins import Blobs
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -32,8 +33,8 @@ def task_of(cell, monitor=None):
     return make_task(cell, cell.split(), monitor or Monitor())
 
 
-def start(cell, monitor=None):
-    return CellRun(cell, monitor or Monitor(), Machine("test", 1, {}))
+def start(cell, monitor=None, **orders):
+    return CellRun(cell, monitor or Monitor(), Machine("test", 1, {}), Orders(**orders))
 
 
 def result_of(cell, monitor=None):

@@ -94,10 +94,13 @@ def test_a_dry_run_estimates_its_time_and_writes_nothing(cli, toys, write_suite)
     assert not Path("results").exists()
 
 
-@pytest.mark.parametrize(("fault", "logged"), [("raise", "a deliberate fault"), ("crash", "died")])
+@pytest.mark.parametrize(
+    ("fault", "logged"),
+    [("raise", "a deliberate fault"), ("crash", "crashed"), ("hang", "time limit")],
+)
 def test_a_failed_cell_is_recorded_and_tried_again(cli, toys, write_suite, fault, logged):
     suite = write_suite(MEANS.replace(', "all"', "") + f"fault = '{fault}'\nmended_by = 'mended'")
-    failed = cli("run", suite, "--jobs", 1)
+    failed = cli("run", suite, "--jobs", 1, "--time-limit", 3)
     assert failed.exit_code == 1
     assert "1 failed" in failed.stdout
     assert len(rows()) == 3

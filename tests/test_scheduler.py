@@ -9,7 +9,7 @@ import torch
 from ssbench.running.devices import Device
 from ssbench.running.dry_run import finishing_time
 from ssbench.running.lanes import Lane
-from ssbench.running.messages import Failed, Finished, Orders
+from ssbench.running.messages import Failed, Finished, Orders, Outcome
 from ssbench.running.pool import Seat, run_cells, seats_for
 from ssbench.running.scheduler import Scheduler
 from support import cell_for, result_of, start
@@ -124,10 +124,11 @@ def test_seats_on_eight_cores(monkeypatch, device, jobs, threads, expected):
 
 def test_when_a_shared_worker_dies_only_the_cell_that_killed_it_fails():
     cells = [cell_for(NearestMean(fault="crash"), seed=seed) for seed in range(3)]
-    outcomes = list(run_cells(cells, [Seat("cpu", lanes=3, threads=1)], Orders()))
+    events = run_cells(cells, [Seat("cpu", lanes=3, threads=1)], Orders())
+    outcomes = [event for event in events if isinstance(event, Outcome)]
     assert [type(outcome) for outcome in outcomes] == [Failed, Finished, Finished]
     assert outcomes[0].key == cells[0].key
-    assert "exit status 9" in outcomes[0].error
+    assert "status 9" in outcomes[0].error
 
 
 def test_the_estimate_gives_each_job_to_the_first_free_worker():

@@ -29,6 +29,9 @@ def run(
         list[str] | None,
         typer.Option(metavar="NAME", help="Only this method and its control. May be repeated."),
     ] = None,
+    time_limit: Annotated[
+        int | None, typer.Option(min=1, metavar="SECONDS", help="Fail a cell that takes longer.")
+    ] = None,
     plugins: Plugins = None,
     save_models: Annotated[
         bool, typer.Option("--save-models", help="Keep each cell's trained model.")
@@ -55,6 +58,7 @@ def run(
         methods=method or (),
         force=force,
         save_models=save_models,
+        time_limit=time_limit,
         plugins=plugins or (),
     )
     planned = plan_run(suite, options, display)
@@ -67,7 +71,7 @@ def run(
     failures = planned.execute(display)
     if not quiet:
         display.say("")
-        leaderboard(planned.suite.name, results)
+        leaderboard(planned.suite.name, [results])
     if failures:
         display.warn(f"{failures} failed. The next run tries again.")
         raise typer.Exit(SOME_FAILED)

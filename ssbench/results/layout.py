@@ -28,6 +28,10 @@ class SuiteFolder:
         return self.path / "models"
 
     @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    @property
     def damaged(self) -> Path:
         return self.path / "damaged"
 

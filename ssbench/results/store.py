@@ -33,6 +33,10 @@ class Store:
             raise InputError(f"a suite cannot be called {suite!r}; rename its file")
         self._folder = SuiteFolder(results / suite)
 
+    @property
+    def checkpoints(self) -> Path:
+        return self._folder.checkpoints
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the folder for one run, and explain any failure to write to it."""
@@ -43,6 +47,8 @@ class Store:
                 with atomic(folder / ".writable") as probe:
                     probe.touch()
                 (folder / ".writable").unlink()
+                for abandoned in folder.rglob(".*.part"):
+                    abandoned.unlink()
                 yield
         except Timeout:
             raise InputError(
@@ -85,6 +91,7 @@ class Store:
             columns["model"] = model.relative_to(self._folder.path).as_posix()
         self._write_result(cell, columns)
         self._forget_failure(_file_name(cell))
+        (self.checkpoints / cell.key).unlink(missing_ok=True)
 
     def save_failure(self, cell: Cell, error: str, traceback: str) -> Path:
         """Returns the file that holds the traceback."""

@@ -1,10 +1,8 @@
 """One cell from its split to its scores."""
 
-import random
 from time import perf_counter
 
 import numpy as np
-import torch
 
 from ssbench.contracts.dataset import UNLABELLED
 from ssbench.contracts.method import Predictor
@@ -20,25 +18,28 @@ from ssbench.results.scoring import (
     probabilities,
     score,
 )
+from ssbench.running.checkpoints import Checkpoint
+from ssbench.running.messages import Orders
 from ssbench.training.curves import MAX_POINTS
 from ssbench.training.method import NeuralMethod
+from ssbench.training.random_state import RandomState
 
 
 class CellRun:
     """Call `advance` until `trained`, then `finish`."""
 
     def __init__(
-        self, cell: Cell, monitor: Monitor, machine: Machine, keep_model: bool = False
+        self, cell: Cell, monitor: Monitor, machine: Machine, orders: Orders = Orders()
     ) -> None:
-        self._cell, self._machine, self._keep_model = cell, machine, keep_model
+        self._cell, self._machine, self._keep_model = cell, machine, orders.keep_models
         self._split = cell.split()
         self._task = make_task(cell, self._split, monitor)
-        # A plugin that draws from a global generator must still not depend on earlier cells.
-        random.seed(cell.seed)
-        np.random.seed(cell.seed)  # noqa: NPY002
-        torch.default_generator.manual_seed(cell.seed)
         method = cell.recipe.method
         self._training = method.start(self._task) if isinstance(method, NeuralMethod) else None
+        self._checkpoint = None
+        if self._training and orders.checkpoints:
+            self._checkpoint = Checkpoint(orders.checkpoints / cell.key, orders.checkpoint_seconds)
+            self._checkpoint.resume(self._training)
 
     @property
     def trained(self) -> bool:
@@ -47,13 +48,16 @@ class CellRun:
     def advance(self, steps: int) -> None:
         if self._training:
             self._training.advance(steps)
+            if self._checkpoint:
+                self._checkpoint.save_if_due(self._training)
 
     def finish(self) -> Result:
         if self._training:
             return self._result(self._training.finish(), self._training.seconds)
-        started = perf_counter()
-        predictor = self._cell.recipe.method.fit(self._task)
-        return self._result(predictor, perf_counter() - started)
+        with RandomState(self._cell.seed, "cpu"):
+            started = perf_counter()
+            predictor = self._cell.recipe.method.fit(self._task)
+            return self._result(predictor, perf_counter() - started)
 
     def close(self) -> None:
         if self._training:

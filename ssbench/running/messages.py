@@ -2,6 +2,7 @@
 
 import traceback
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from ssbench.results.rows import Result
@@ -14,6 +15,10 @@ class Orders:
     keep_models: bool = False
     rehearse: bool = False
     """Only measure how long the cell would take."""
+    checkpoints: Path | None = None
+    checkpoint_seconds: float = 60
+    time_limit: float | None = None
+    """Seconds after which a cell is stopped and failed."""
 
 
 @dataclass(frozen=True)

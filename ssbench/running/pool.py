@@ -8,14 +8,16 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Thread
+from time import monotonic
 
 from ssbench.planning.cells import Cell
 from ssbench.running.devices import Device
 from ssbench.running.messages import Event, Failed, Orders, Outcome
 
 CELLS_ON_A_GPU = 24
+_SECONDS_BETWEEN_CHECKS = 0.25
 _THREAD_VARIABLES = ("OMP", "MKL", "OPENBLAS", "NUMBA")
 _TUNING = {
     # Keep freed tensors in the heap. Otherwise glibc maps and zeroes them again at every step.
@@ -68,12 +70,18 @@ def run_cells(
                 pass
             if not any(worker.cells for worker in workers):
                 return
-            worker, event = inbox.get()
+            for worker in workers:
+                worker.enforce_time_limit()
+            try:
+                worker, event = inbox.get(timeout=_SECONDS_BETWEEN_CHECKS)
+            except Empty:
+                continue
             if event is None:
                 yield from _after_death(worker, backlogs[worker.seat.device_type])
                 continue
+            worker.started.setdefault(event.key, monotonic())
             if isinstance(event, Outcome):
-                del worker.cells[event.key]
+                del worker.cells[event.key], worker.started[event.key]
             yield event
     finally:
         for worker in workers:
@@ -88,6 +96,8 @@ class _Worker:
     ) -> None:
         self.seat, self._orders, self._inbox = seat, orders, inbox
         self.cells: dict[str, Cell] = {}
+        self.started: dict[str, float] = {}
+        self.cause_of_death: str | None = None
         self._process: subprocess.Popen[bytes] | None = None
 
     def give(self, cell: Cell) -> None:
@@ -97,6 +107,12 @@ class _Worker:
             self._send(pickle.dumps((self.seat.device, self.seat.lanes, self._orders)))
         self.cells[cell.key] = cell
         self._send((cell.key, pickle.dumps(cell)))
+
+    def enforce_time_limit(self) -> None:
+        limit = self._orders.time_limit
+        if self._process and limit and any(monotonic() - t > limit for t in self.started.values()):
+            self.cause_of_death = f"it passed the time limit of {limit:g} s"
+            self._process.kill()
 
     def stop(self) -> int | None:
         """Returns the exit status."""
@@ -158,10 +174,10 @@ class _Backlog:
 
 def _after_death(worker: _Worker, backlog: _Backlog) -> Iterator[Failed]:
     status = worker.stop()
-    lost, worker.cells = worker.cells, {}
+    error = worker.cause_of_death or f"its worker crashed or ran out of memory (status {status})"
+    lost, worker.cells, worker.started, worker.cause_of_death = worker.cells, {}, {}, None
     if len(lost) == 1:
-        error = f"its worker died with exit status {status}"
-        yield Failed(next(iter(lost)), error, f"{error}: a crash, or the machine ran out of memory")
+        yield Failed(next(iter(lost)), error, traceback=error)
     else:
         backlog.suspects.update(lost)
         backlog.cells.extendleft(reversed(lost.values()))

@@ -32,6 +32,7 @@ class Options:
     methods: Sequence[str] = ()
     force: bool = False
     save_models: bool = False
+    time_limit: float | None = None
     plugins: Sequence[Path] = ()
 
 
@@ -77,7 +78,14 @@ class Run:
         sharing_key: dict[str, list[Cell]] = {}
         for cell in self.cells:
             sharing_key.setdefault(cell.key, []).append(cell)
-        failures, orders = 0, Orders(keep_models=self.options.save_models)
+        failures, orders = (
+            0,
+            Orders(
+                keep_models=self.options.save_models,
+                checkpoints=self.store.checkpoints.absolute(),
+                time_limit=self.options.time_limit,
+            ),
+        )
         with display.following(missing), closing(run_cells(missing, self.seats, orders)) as events:
             for event in events:
                 cells = sharing_key[event.key]
@@ -101,16 +109,30 @@ class Run:
 
 def plan_run(suite_name: str | Path, options: Options, display: Display) -> Run:
     """Find every mistake in the input before anything trains."""
-    path = find_suite(suite_name)
+    suite = open_suite(find_suite(suite_name), options, display)
+    if any(method.has_ranges for method in suite.methods):
+        display.warn("This run ignores the suite's search ranges; `ssbench tune` searches them.")
+    return plan_suite(suite, options, display)
+
+
+def open_suite(path: Path, options: Options, display: Display) -> Suite:
     registry = Registry.installed(options.plugins)
     suite = load_suite(path, registry, options.seeds, options.steps)
     for problem in registry.broken:
         display.warn(problem)
+    return suite
+
+
+def data_folder(options: Options, display: Display) -> DataFolder:
+    if options.data_dir and not options.data_dir.is_dir():
+        raise InputError(f"the data folder {options.data_dir} does not exist")
+    return DataFolder(options.data_dir, display.say)
+
+
+def plan_suite(suite: Suite, options: Options, display: Display) -> Run:
     labels = chosen_methods(suite, options.methods)
     store = Store(options.results, suite.name)
     device = find_device(options.device)
-    if options.data_dir and not options.data_dir.is_dir():
-        raise InputError(f"the data folder {options.data_dir} does not exist")
     compute = device.compute(suite.settings.precision, suite.settings.compile)
-    cells = plan_cells(suite, DataFolder(options.data_dir, display.say), compute)
+    cells = plan_cells(suite, data_folder(options, display), compute)
     return Run(suite, options, device, cells, with_controls(cells, labels), store)

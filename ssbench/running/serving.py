@@ -41,7 +41,8 @@ def serve(
     lanes = [StreamLane() if on_gpu else Lane() for _ in range(lane_count)]
 
     def start(cell: Cell) -> CellRun:
-        return CellRun(cell, _monitor(cell.key, send), machine, orders.keep_models)
+        send(Progressed(cell.key, 0.0))
+        return CellRun(cell, _monitor(cell.key, send), machine, orders)
 
     scheduler = Scheduler(lanes, start)
     while True:

@@ -66,6 +66,12 @@ class Feed:
         _upload(np.array(timetable, np.float32), self._timetable)
         self._line.zero_()
 
+    def seek(self, step: int) -> None:
+        """Put a new feed where it would be after this many steps."""
+        for first_step in range(0, step, BLOCK_STEPS):
+            self.load_block(first_step)
+        self._line.fill_(step % BLOCK_STEPS)
+
     def next_batch(self, teacher: nn.Module | None) -> Batch:
         line = self._table.index_select(0, self._line)[0]
         torch.index_select(self._timetable, 0, self._line, out=self._now)

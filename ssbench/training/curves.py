@@ -1,5 +1,7 @@
 """The record of each loss term through a phase, kept on the device until it is needed."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,34 +13,42 @@ MAX_POINTS = 100
 
 
 class LossCurves:
-    def __init__(self, phase: Phase, steps_before: int) -> None:
+    def __init__(self, phase: Phase) -> None:
         self._prefix = f"{phase.name}: " if phase.name else ""
-        self._steps_before = steps_before
-        self._ends = set(np.linspace(0, phase.steps, MAX_POINTS + 1).astype(int).tolist())
-        self._last_end = 0
+        ends = np.unique(np.linspace(0, phase.steps, MAX_POINTS + 1).astype(int))
+        self._stretches = dict(zip(ends[1:].tolist(), np.diff(ends).tolist(), strict=True))
         self._points: dict[str, dict[int, Tensor]] = {}
 
-    def after_step(self, steps_done: int, totals: dict[str, Tensor]) -> None:
+    def after_step(self, step: int, totals: dict[str, Tensor]) -> None:
         """At the end of each stretch, note each term's mean over it and zero its total."""
-        if steps_done not in self._ends:
+        if step not in self._stretches:
             return
         for name, total in totals.items():
-            step = self._steps_before + steps_done
-            self._points.setdefault(name, {})[step] = total / (steps_done - self._last_end)
-            # Reading a GPU's value here would stall it; `curves` checks those.
+            self._points.setdefault(name, {})[step] = total / self._stretches[step]
+            # Reading a GPU's value here would stall it; `read` checks those.
             if not total.is_cuda and not total.isfinite():
                 raise self._not_finite(name, step)
             total.zero_()
-        self._last_end = steps_done
 
-    def curves(self) -> list[Curve]:
+    def read(self, steps_before: int) -> list[Curve]:
         curves = []
         for name, points in self._points.items():
-            steps, values = list(points), torch.stack(list(points.values())).cpu().numpy()
+            steps, values = np.array(list(points)), torch.stack([*points.values()]).cpu().numpy()
             if not np.isfinite(values).all():
                 raise self._not_finite(name, steps[np.isfinite(values).argmin()])
-            curves.append(Curve(self._prefix + name, steps, values.tolist()))
+            curves.append(
+                Curve(self._prefix + name, (steps_before + steps).tolist(), values.tolist())
+            )
         return curves
+
+    def state_dict(self) -> dict[str, Any]:
+        return self._points
+
+    def load_state_dict(self, state: dict[str, Any], device: str) -> None:
+        self._points = {
+            name: {step: value.to(device) for step, value in points.items()}
+            for name, points in state.items()
+        }
 
     def _not_finite(self, name: str, step: int) -> FloatingPointError:
         return FloatingPointError(f"the loss {self._prefix + name!r} is not finite by step {step}")

@@ -4,6 +4,7 @@ import gc
 import pickle
 import random
 import warnings
+from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 
@@ -87,21 +88,34 @@ def host_state(network: nn.Module) -> dict[str, Hashable]:
     """A snapshot of what lives in Python, not in device memory, and could steer a step."""
     state: dict[str, Hashable] = {
         "Python's random state": random.getstate(),
-        "NumPy's random state": pickle.dumps(np.random.get_state()),  # noqa: NPY002
+        "NumPy's random state": pickle.dumps(np.random.get_bit_generator().state),
         "torch's CPU random state": torch.get_rng_state().numpy().tobytes(),
     }
+    for name, buffer in network.named_buffers():
+        state[f"the attribute {name}"] = _mark(buffer)
+    return state | plain_attributes(network, replayed=True)
+
+
+def plain_attributes(network: nn.Module, replayed: bool = False) -> dict[str, Hashable]:
+    """A snapshot of what the network holds outside its parameters and buffers."""
+    state: dict[str, Hashable] = {}
     for path, module in network.named_modules():
-        for name, value in {**vars(module), **dict(module.named_buffers(recurse=False))}.items():
+        for name, value in vars(module).items():
             label = f"the attribute {path}.{name}".replace(" .", " ")
             if isinstance(value, Tensor):
-                state[label] = value.data_ptr() if value.is_cuda else (id(value), value._version)
+                state[label] = _mark(value) if replayed else (id(value), value._version)
             elif isinstance(value, int | float | str):
                 state[label] = value
-            elif isinstance(value, list | set):
+            elif isinstance(value, list | set | deque):
                 state[label] = len(value)
-            elif isinstance(value, np.random.Generator):
-                state[label] = repr(value.bit_generator.state)
+            elif isinstance(value, np.ndarray | np.random.Generator | random.Random):
+                state[label] = pickle.dumps(value)
     return state
+
+
+def _mark(tensor: Tensor) -> Hashable:
+    """On a GPU a change in place is replayed, so only a new tensor counts as a change there."""
+    return tensor.data_ptr() if tensor.is_cuda else (id(tensor), tensor._version)
 
 
 @contextmanager

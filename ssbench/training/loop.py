@@ -1,25 +1,25 @@
 """The training loop. It runs a few steps at a time, so that many cells can share one device."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from copy import deepcopy
-from itertools import islice
+from dataclasses import asdict
 from time import perf_counter
+from typing import Any
 
 import torch
 
 from ssbench.contracts.problem import Problem
-from ssbench.contracts.task import Task
-from ssbench.training.batches import BLOCK_STEPS, Feed
-from ssbench.training.curves import LossCurves
-from ssbench.training.graphs import EAGER_STEPS, GraphedStep
+from ssbench.contracts.task import Curve, Task
+from ssbench.training.graphs import plain_attributes
 from ssbench.training.network import Network, Phase
+from ssbench.training.phase_run import PhaseRun
 from ssbench.training.precision import autocast, placed
 from ssbench.training.predictor import NeuralPredictor
 from ssbench.training.random_state import RandomState
-from ssbench.training.step import MovingAverage, Step
+from ssbench.training.step import MovingAverage
 
-_TIMED_STEPS = 8
+_STEPS_BETWEEN_REPORTS = 64
 
 
 class Training:
@@ -31,10 +31,8 @@ class Training:
         ema_decay: float | None,
     ) -> None:
         self._task = task
-        self._on_gpu = task.compute.device == "cuda"
         self._random = RandomState(task.seed, task.compute.device)
-        self._stream = _capturable_stream() if self._on_gpu else None
-        self.steps_done = 0
+        self._stream = _capturable_stream() if task.compute.device == "cuda" else None
         self.seconds = 0.0
         """What the training would take with the device to itself."""
         with self._own_state():
@@ -46,81 +44,97 @@ class Training:
             self._average = None
             if ema_decay is not None:
                 self._average = MovingAverage(self._network, deepcopy(self._network), ema_decay)
-        self.total_steps = sum(phase.steps for phase in self._phases)
-        self._run = self._all_phases()
+        self._first_attributes = plain_attributes(self._network)
+        self._phases_done = 0
+        self._run: PhaseRun | None = None
+        self._total_steps = sum(phase.steps for phase in self._phases)
+
+    @property
+    def steps_done(self) -> int:
+        return self._steps_of_earlier_phases + (self._run.steps_done if self._run else 0)
 
     @property
     def trained(self) -> bool:
-        return self.steps_done == self.total_steps
+        return self.steps_done == self._total_steps
 
     def advance(self, steps: int) -> None:
         """Take about this many steps. On a GPU they are queued, and may not have run yet."""
+        if self.trained:
+            return
         with self._own_state():
-            for _ in islice(self._run, steps):
-                if self.trained:
-                    break
-        self._task.monitor.progress(self.steps_done / max(self.total_steps, 1))
+            if self._run and not self._run.steps_left:
+                self._end_phase()
+            self._run = self._run or self._begin_phase()
+            self.seconds += self._run.advance(steps)
+        self._task.monitor.progress(self.steps_done / self._total_steps)
 
     def finish(self) -> NeuralPredictor:
         """Take any steps that are left, and give the final model."""
-        with self._own_state(), closing(self):
-            for _ in self._run:
-                pass
-            network = self._average.with_live_buffers() if self._average else self._network
-            with self._timed(), torch.no_grad(), autocast(self._task.compute):
-                network.finish(self._task)
-            if self._stream:
-                self._stream.synchronize()
+        with closing(self):
+            while not self.trained:
+                self.advance(_STEPS_BETWEEN_REPORTS)
+            with self._own_state():
+                self._end_phase()
+                network = self._average.with_live_buffers() if self._average else self._network
+                with self._timed(), torch.no_grad(), autocast(self._task.compute):
+                    network.finish(self._task)
+                if self._stream:
+                    self._stream.synchronize()
         return NeuralPredictor(network, self._task.compute)
 
     def close(self) -> None:
-        self._run.close()
+        if self._run:
+            with torch.cuda.stream(self._stream):
+                self._run.close()
 
-    def _all_phases(self) -> Generator[None, None, None]:
-        for number, phase in enumerate(self._phases):
-            curves = LossCurves(phase, self.steps_done)
-            with ExitStack() as resources:
-                steps = self._steps(phase, number, curves, resources)
-                if self._on_gpu:
-                    self.seconds += phase.steps * self._seconds_a_step_alone(steps, phase)
-                    yield
-                    yield from steps
-                else:
-                    yield from self._clocked(steps)
-                self._task.monitor.curves.extend(curves.curves())
+    def snapshot(self) -> dict[str, Any] | None:
+        """All that `resume` needs, or None if the network keeps state that cannot be saved."""
+        if self._run is None or plain_attributes(self._network) != self._first_attributes:
+            return None
+        return {
+            "tensors": self._tensors(),
+            "phases_done": self._phases_done,
+            "phase": self._run.state_dict(),
+            "random": self._random.state_dict(),
+            "curves": [asdict(curve) for curve in self._task.monitor.curves],
+            "seconds": self.seconds,
+        }
 
-    def _steps(
-        self, phase: Phase, number: int, curves: LossCurves, resources: ExitStack
-    ) -> Iterator[None]:
-        feed = Feed(self._task, phase, number)
-        step = Step(self._network, self._average, phase, feed, self._task.compute)
-        take_step: Callable[[], None] = step
-        if self._on_gpu:
-            take_step = resources.enter_context(closing(GraphedStep(step, self._task.monitor.note)))
-        for index in range(phase.steps):
-            if index % BLOCK_STEPS == 0:
-                feed.load_block(index)
-            take_step()
-            curves.after_step(index + 1, step.totals)
-            self.steps_done += 1
-            yield
+    def resume(self, snapshot: dict[str, Any]) -> None:
+        """Go on from a snapshot of the same cell, to the same result."""
+        with self._own_state():
+            for name, tensor in self._tensors().items():
+                tensor.copy_(snapshot["tensors"][name])
+            self._phases_done = snapshot["phases_done"]
+            self._run = self._begin_phase()
+            self._run.load_state_dict(snapshot["phase"])
+        self._random.load_state_dict(snapshot["random"])
+        self._task.monitor.curves[:] = [Curve(**curve) for curve in snapshot["curves"]]
+        self.seconds = snapshot["seconds"]
 
-    def _clocked(self, steps: Iterator[None]) -> Iterator[None]:
-        started = perf_counter()
-        for _ in steps:
-            self.seconds += perf_counter() - started
-            yield
-            started = perf_counter()
+    @property
+    def _steps_of_earlier_phases(self) -> int:
+        return sum(phase.steps for phase in self._phases[: self._phases_done])
 
-    def _seconds_a_step_alone(self, steps: Iterator[None], phase: Phase) -> float:
-        """Time a few of the phase's steps, once captured, while the GPU does nothing else."""
-        for _ in islice(steps, min(EAGER_STEPS + 1, phase.steps - 1)):
-            pass
-        torch.cuda.synchronize()
-        started = perf_counter()
-        count = sum(1 for _ in islice(steps, _TIMED_STEPS))
-        torch.cuda.synchronize()
-        return (perf_counter() - started) / count
+    def _begin_phase(self) -> PhaseRun:
+        number = self._phases_done
+        return PhaseRun(self._network, self._average, self._phases[number], number, self._task)
+
+    def _end_phase(self) -> None:
+        if self._run:
+            self._task.monitor.curves.extend(self._run.curves.read(self._steps_of_earlier_phases))
+            self._run.close()
+            self._run = None
+            self._phases_done += 1
+
+    def _tensors(self) -> dict[str, torch.Tensor]:
+        """Unlike a `state_dict`, this includes the buffers that a saved model leaves out."""
+        networks = [self._network, *([self._average.network] if self._average else [])]
+        return {
+            f"{number}.{name}": tensor.detach()
+            for number, network in enumerate(networks)
+            for name, tensor in (*network.named_parameters(), *network.named_buffers())
+        }
 
     @contextmanager
     def _own_state(self) -> Iterator[None]:

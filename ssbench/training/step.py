@@ -1,5 +1,7 @@
 """One optimiser step, from drawing the batch to updating the moving average."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -61,3 +63,14 @@ class Step:
             if name not in self.totals:
                 self.totals[name] = torch.zeros((), device=term.device)
             self.totals[name] += term.detach()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"optimiser": self._optimiser.state_dict(), "totals": self.totals}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.totals = {
+            name: total.to(self._compute.device) for name, total in state["totals"].items()
+        }
+        self._optimiser.load_state_dict(state["optimiser"])
+        for group in self._optimiser.param_groups:
+            group["lr"] = self._feed.learning_rate  # Loading put a frozen copy in its place.

@@ -1,0 +1,80 @@
+"""One phase under way: its batches, its optimiser, its curves and what its steps cost."""
+
+from time import perf_counter
+from typing import Any
+
+import torch
+
+from ssbench.contracts.task import Task
+from ssbench.training.batches import BLOCK_STEPS, Feed
+from ssbench.training.curves import LossCurves
+from ssbench.training.graphs import EAGER_STEPS, GraphedStep
+from ssbench.training.network import Network, Phase
+from ssbench.training.step import MovingAverage, Step
+
+_TIMED_STEPS = 8
+
+
+class PhaseRun:
+    def __init__(
+        self, network: Network, average: MovingAverage | None, phase: Phase, number: int, task: Task
+    ) -> None:
+        self.steps_done = 0
+        self.curves = LossCurves(phase)
+        self._steps, self._device = phase.steps, task.compute.device
+        self._feed = Feed(task, phase, number)
+        self._step = Step(network, average, phase, self._feed, task.compute)
+        on_gpu = self._device == "cuda"
+        self._graphed = GraphedStep(self._step, task.monitor.note) if on_gpu else None
+        self._seconds_a_step: float | None = None
+
+    @property
+    def steps_left(self) -> int:
+        return self._steps - self.steps_done
+
+    def advance(self, steps: int) -> float:
+        """Take about this many steps. Returns what they cost with the device to themselves."""
+        started, done_before = perf_counter(), self.steps_done
+        if not self._graphed:
+            self._take(steps)
+            return perf_counter() - started
+        if self._seconds_a_step is None:
+            self._seconds_a_step = self._time_alone()
+        else:
+            self._take(steps)
+        return (self.steps_done - done_before) * self._seconds_a_step
+
+    def close(self) -> None:
+        if self._graphed:
+            self._graphed.close()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "steps_done": self.steps_done,
+            "step": self._step.state_dict(),
+            "curves": self.curves.state_dict(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.steps_done = state["steps_done"]
+        self._feed.seek(self.steps_done)
+        self._step.load_state_dict(state["step"])
+        self.curves.load_state_dict(state["curves"], self._device)
+
+    def _take(self, steps: int) -> None:
+        take_step = self._graphed or self._step
+        for _ in range(min(steps, self.steps_left)):
+            if self.steps_done % BLOCK_STEPS == 0:
+                self._feed.load_block(self.steps_done)
+            take_step()
+            self.steps_done += 1
+            self.curves.after_step(self.steps_done, self._step.totals)
+
+    def _time_alone(self) -> float:
+        """Time a few steps, once they are captured, while the GPU does nothing else."""
+        self._take(min(EAGER_STEPS + 1, self.steps_left - 1))
+        torch.cuda.synchronize()
+        started, count = perf_counter(), min(_TIMED_STEPS, self.steps_left)
+        self._take(count)
+        torch.cuda.synchronize()
+        return (perf_counter() - started) / count

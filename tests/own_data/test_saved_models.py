@@ -6,11 +6,9 @@ from safetensors.numpy import save_file
 
 from ssbench import InputError
 from ssbench.contracts.registry import Registry
-from ssbench.contracts.task import Monitor, Rows
+from ssbench.contracts.task import Rows
 from ssbench.results.models import load_model, save_model
-from ssbench.results.rows import Machine
-from ssbench.running.cell_run import CellRun
-from support import IMAGES, VECTORS, cell_for, task_of
+from support import IMAGES, VECTORS, cell_for, start, task_of
 from toy_plugins import Linear, NearestMean
 
 pytestmark = pytest.mark.usefixtures("toys")
@@ -18,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("toys")
 
 def saved(cell, folder):
     path = folder / "model.safetensors"
-    run = CellRun(cell, Monitor(), Machine("test", 1, {}), keep_model=True)
+    run = start(cell, keep_models=True)
     save_model(path, cell, run.finish().learned)
     return path
 

@@ -1,0 +1,1 @@
+"""What the data sets that read the user's own files have in common."""

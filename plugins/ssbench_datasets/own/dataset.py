@@ -1,0 +1,54 @@
+"""The settings of any data set that reads the user's files, and how its parts become `Data`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from ssbench import Data, Dataset, Invariance, SuitePath
+from ssbench_datasets.own.classes import with_held_out, with_test_part
+from ssbench_datasets.own.part import Part
+
+_KINDS: dict[int, Literal["vector", "sequence", "image"]] = {1: "vector", 2: "sequence", 3: "image"}
+_IMAGE_INVARIANCES: tuple[Invariance, ...] = ("shift", "warp", "intensity", "occlusion", "noise")
+
+
+class OwnData(Dataset):
+    path: SuitePath
+    """The training data, relative to the suite file."""
+    test_path: SuitePath | None = None
+    """The test data, in the same form. Without it, a part of each class is held out."""
+    test_share: float = Field(default=0.2, gt=0, lt=1)
+    """The share of the labelled examples to hold out when there is no `test_path`."""
+    invariances: tuple[Invariance, ...] | None = None
+    """Changes that keep a label. By default: all but "flip" for images, otherwise "noise"."""
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.path, self.test_path] if self.test_path else [self.path]
+
+    def assemble(
+        self,
+        parts: Sequence[Part],
+        memo: Mapping[str, Any],
+        notes: Sequence[str],
+        views: Sequence[int] = (),
+    ) -> Data:
+        """`parts` has what was read from each of `paths`."""
+        divided = (
+            with_test_part(*parts) if self.test_path else with_held_out(parts[0], self.test_share)
+        )
+        kind = _KINDS[parts[0].inputs.ndim - 1]
+        usual: tuple[Invariance, ...] = _IMAGE_INVARIANCES if kind == "image" else ("noise",)
+        return Data(
+            "views" if views else kind,
+            divided.train,
+            divided.test,
+            divided.classes,
+            views,
+            invariances=usual if self.invariances is None else self.invariances,
+            standardise=kind != "image",
+            memo=memo,
+            notes=[*notes, *divided.notes],
+        )

@@ -1,0 +1,46 @@
+"""One file's or folder's examples, while their labels are still the user's own words."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ssbench import Array
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Place = Callable[[int], str]
+"""Where the user finds a row, such as "train.csv, line 7"."""
+_SAVED_AS_FLOAT = r"^-?\d+(\.0+|,0|(\.\d+)?[eE][+-]\d+)$"
+
+
+@dataclass(frozen=True)
+class Part:
+    path: Path
+    inputs: Array
+    labels: "pl.Series"
+    """Text, and null where there is no label."""
+    groups: "pl.Series | None"
+    place: Place
+
+    def first_with(self, label: str) -> str:
+        return self.place((self.labels == label).arg_true()[0])
+
+
+def as_names(values: "pl.Series") -> "pl.Series":
+    """Trimmed text, with null for blanks. 3.0 is 3, as whole numbers beside blanks get saved."""
+    import polars as pl
+
+    text = (values.fill_nan(None) if values.dtype.is_float() else values).cast(pl.String)
+    written = text.unique()
+    names = written.str.replace_all(r"\s+", " ").str.strip_chars().str.normalize("NFC")
+    numbers = names.str.replace(",", ".").cast(pl.Float64, strict=False)
+    whole = numbers.cast(pl.Int64, strict=False)
+    is_whole = (names.str.contains(_SAVED_AS_FLOAT) & (whole == numbers)).fill_null(False)
+    return text.replace(written, whole.cast(pl.String).zip_with(is_whole, names).replace("", None))
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + more

@@ -1,0 +1,64 @@
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ssbench.cli.shared import Plugins
+from ssbench.errors import InputError
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(help="A file that `run --save-models` wrote.")],
+    inputs: Annotated[
+        list[Path], typer.Argument(help="Tables, arrays, image files or folders of images.")
+    ],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write to a new file.")
+    ] = None,
+    text: Annotated[
+        bool, typer.Option("--text", help="Only the class names; letters make a word.")
+    ] = False,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Change a data set setting, for inputs saved in another way. May be repeated.",
+        ),
+    ] = None,
+    plugins: Plugins = None,
+) -> None:
+    """Write class names and probabilities for new examples, as CSV."""
+    from ssbench.analysis.formats import inert_csv
+    from ssbench.contracts.registry import ParseContext, Registry
+    from ssbench.results.models import load_model
+    from ssbench.results.predictions import as_text, predictions
+
+    registry = Registry.installed(plugins or ())
+    loaded = load_model(model, registry)
+    changed = loaded.dataset.resolved() | dict(map(_setting, settings or ()))
+    loaded = replace(loaded, dataset=ParseContext(registry).configure("data set", changed))
+    frame = predictions(loaded, inputs, lambda note: typer.echo(note, err=True))
+    if text:
+        content = as_text(frame["prediction"].to_list(), loaded.problem.classes) + "\n"
+    else:
+        content = inert_csv(frame)
+    if output is None:
+        typer.echo(content, nl=False)
+        return
+    try:
+        with output.open("x", encoding="utf-8", newline="") as file:
+            file.write(content)
+    except OSError as error:
+        raise InputError(f"cannot write {output}: {error.strerror}") from None
+
+
+def _setting(line: str) -> tuple[str, Any]:
+    """A line of a suite file, or one whose quotation marks the shell has taken."""
+    key, _, value = (part.strip() for part in line.partition("="))
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value

@@ -1,0 +1,226 @@
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+
+from ssbench import InputError
+from ssbench.contracts.registry import ParseContext, Registry
+from ssbench.data.folder import DataFolder
+from ssbench.data.prepared import prepare
+from ssbench_datasets.own import limits
+from ssbench_datasets.table import Table
+
+CLEAN = """\
+size,weight,colour,label
+1.5,10,red,cat
+2.25,,blue,dog
+-3.5,30,red,
+4.75,45,,cat
+5.5,50,blue,dog
+"""
+INPUTS = [
+    [1.5, 10, 0, 1],
+    [2.25, np.nan, 1, 0],
+    [-3.5, 30, 0, 1],
+    [4.75, 45, 0, 0],
+    [5.5, 50, 1, 0],
+]
+LABELS = [0, 1, -1, 0, 1]
+
+
+@pytest.fixture
+def table(tmp_path):
+    """By default a file is its own test file, so that its rows keep their order."""
+
+    def write(content, test=None, held_out=False, **settings):
+        path, test_path = tmp_path / "train.csv", tmp_path / "test.csv"
+        for file, text in ((path, content), (test_path, test or content)):
+            file.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return Table(path=path, test_path=None if held_out else test_path, **settings)
+
+    return write
+
+
+def load(dataset):
+    return dataset.load(None, 0)
+
+
+def european(text):
+    return text.replace(",", ";").replace(".", ",")
+
+
+def with_index(text, name=""):
+    lines = text.splitlines()
+    return "".join(f"{n - 1 if n else name},{line}\n" for n, line in enumerate(lines))
+
+
+SAVED_AS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": european(CLEAN),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "no last line end": CLEAN.rstrip(),
+    "blank lines": "\n" + CLEAN.replace("\n", "\n\n  \n,,,\n"),
+    "title": "Pets, 2024\n\n" + CLEAN,
+    "padded title": european("Pets,,,\n,,,\n" + CLEAN),
+    "stray spaces": CLEAN.replace(",", " , "),
+    "header case": CLEAN.replace("size", "SIZE").replace("label", "Label"),
+    "pandas index": with_index(CLEAN),
+    "pandas index saved twice": with_index(CLEAN, "Unnamed: 0"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
+    "NA": CLEAN.replace("2.25,", "2.25,NA"),
+}
+
+
+@pytest.mark.parametrize("content", SAVED_AS.values(), ids=SAVED_AS)
+def test_files_as_people_save_them_read_alike(table, content):
+    data = load(table(content))
+    np.testing.assert_array_equal(data.train.inputs, INPUTS)
+    assert (data.classes, data.train.labels.tolist()) == (["cat", "dog"], LABELS)
+    assert data.test.labels.tolist() == [0, 1, 0, 1]
+
+
+def test_parquet_reads_as_csv_does(tmp_path):
+    pl.read_csv(CLEAN.encode()).write_parquet(path := tmp_path / "pets.parquet")
+    data = load(Table(path=path, test_path=path))
+    np.testing.assert_array_equal(data.train.inputs, INPUTS)
+    assert data.train.labels.tolist() == LABELS
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("label", "kind"), "no column 'label'.*'size', 'weight', 'colour', 'kind'"),
+        (
+            CLEAN.replace("30,red", "30"),
+            "line 4: the header on line 1 has 4 columns, but this has 3",
+        ),
+        ("Pets\n\n" + CLEAN.replace("\n4.75", "\n \n\n4.7x"), "line 9: '4.7x' in column 'size'"),
+        (CLEAN.replace("blue,dog", '"bl\nue",dog', 1).replace("45", "inf"), "line 6: 'inf'"),
+        (CLEAN.replace("red,\n", 'red,"\n'), "line 4: a quotation mark is never closed"),
+        (CLEAN.replace("10", '"1,000"'), "line 2: '1,000' in column 'weight'"),
+        (european(CLEAN).replace("10", "1.000"), "line 2: '1.000' in column 'weight'"),
+        ("x;label\n1.250;cat\n900;dog\n", r'(?s)line 2: 1.250 could be.*decimal = "\."'),
+        (CLEAN.replace("red,\n", "red,NA\n"), r'(?s)line 4: .*unlabelled = \["NA"\]'),
+        (CLEAN.replace("red,\n", "red,Cat\n"), "'Cat' .*line 4.* differ only in letter case"),
+        (CLEAN + "10.5,135,Total,\n", "line 7: 'Total'"),
+        (CLEAN.replace("weight", "Size"), "more than one column is called 'size'"),
+        (CLEAN.replace("blue", "grün").encode("cp1252"), '(?s)line 3: .*encoding = "cp1252"'),
+        (CLEAN.replace("dog", "cat"), "at least two classes"),
+        ("size,label\n", "has no rows"),
+        ("", "has no rows"),
+    ],
+)
+def test_what_cannot_be_read_for_certain_is_refused_with_its_place(table, content, message):
+    with pytest.raises(InputError, match=message):
+        load(table(content))
+
+
+@pytest.mark.parametrize(
+    ("content", "settings"),
+    [
+        (CLEAN.replace("red,\n", "red,NA\n"), {"unlabelled": ["NA"]}),
+        (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
+        (CLEAN.replace(",", ":"), {"separator": ":"}),
+        (re.sub(r"(-?\d)\.(\d+)", r'"\1,\2"', CLEAN), {"decimal": ","}),
+        ("label,what it is\n" + CLEAN, {"skip_rows": 1}),
+    ],
+)
+def test_an_option_settles_what_the_file_leaves_open(table, content, settings):
+    with pytest.raises(InputError):
+        load(table(content))
+    data = load(table(content, **settings))
+    np.testing.assert_array_equal(data.train.inputs, INPUTS)
+    assert data.train.labels.tolist() == LABELS
+
+
+def test_numbered_classes_may_have_gaps_and_be_saved_as_floats(table):
+    data = load(table("x,label\n1,10.0\n2,\n3,2\n4,1.0e+01\n", test="x,label\n5,10\n"))
+    assert data.classes == ["2", "10"]
+    assert (data.train.labels.tolist(), data.test.labels.tolist()) == ([1, -1, 0, 1], [1])
+
+
+def test_a_test_class_must_be_in_train(table):
+    with pytest.raises(InputError, match=r"test\.csv, line 3: the test class 'emu'"):
+        load(table(CLEAN, test=CLEAN.replace("dog", "emu")))
+
+
+def test_a_class_needs_a_row_for_each_side(table):
+    with pytest.raises(InputError, match="line 4: this is the only example of class 'emu'"):
+        load(table(CLEAN.replace("red,\n", "red,emu\n"), held_out=True))
+
+
+def test_a_test_file_may_order_its_columns_otherwise_and_adds_no_category(table):
+    data = load(table(CLEAN, test="label,colour,weight,size\ncat,green,1,2\ndog,RED,3,4\n"))
+    assert data.test.inputs.tolist() == [[2, 1, 0, 0], [4, 3, 0, 1]]
+    assert any("line 2: 'green'" in note for note in data.notes)
+
+
+def patients():
+    noise = np.random.default_rng(0).normal(size=60)
+    rows = [f"{n},S{n},p{n // 6},{n // 6},{noise[n]},{'ab'[n % 2]}" for n in range(60)]
+    return "\n".join(["count,sample,patient,ward,x,label", *rows])
+
+
+def test_a_group_is_never_split_and_identifiers_are_left_out(table):
+    data = load(table(patients(), held_out=True, group="patient"))
+    assert [column["name"] for column in data.memo["columns"]] == ["ward", "x"]
+    assert any("'count', 'sample'" in note for note in data.notes)
+    assert (len(data.train.labels), len(data.test.labels)) == (48, 12)
+    assert not set(data.train.inputs[:, 0]) & set(data.test.inputs[:, 0])
+
+
+def test_a_group_in_both_files_is_refused(table):
+    with pytest.raises(InputError, match="line 2: the group 'p0' is also in"):
+        load(table(patients(), group="patient"))
+
+
+def test_columns_can_be_ignored_or_read_as_codes(table):
+    data = load(table(CLEAN, ignore=["Colour", "size"], categorical="weight"))
+    assert data.train.inputs.tolist() == np.insert(np.eye(4), 1, 0, axis=0).tolist()
+
+
+def test_views_are_lists_of_columns(table):
+    data = load(table(CLEAN, views=[["colour"], ["size"]]))
+    assert (data.kind, data.views) == ("views", [2, 1])
+    assert data.train.inputs[0].tolist() == [0, 1, 1.5]
+
+
+def test_pixels_in_bytes_and_in_fractions_give_the_same_data(table):
+    pixels = np.random.default_rng(0).integers(0, 256, (4, 6))
+
+    def prepared(values):
+        rows = [
+            ",".join([label, *map(str, row)]) for label, row in zip("abab", values, strict=True)
+        ]
+        dataset = table("\n".join(["label,p,q,r,s,t,u", *rows]), shape=[1, 2, 3])
+        return prepare(dataset, DataFolder(), 0)
+
+    whole, fractions = prepared(pixels), prepared((pixels / 255).round(4))
+    assert whole.content_hash == fractions.content_hash
+    np.testing.assert_array_equal(whole.array("train_inputs"), pixels.reshape(4, 1, 2, 3))
+
+
+def test_a_cached_table_is_not_parsed_until_it_changes(table, monkeypatch):
+    dataset, notes = table(CLEAN), []
+    first = prepare(dataset, DataFolder(), 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(Table, "load", lambda *_: pytest.fail("parsed again"))
+        assert prepare(dataset, DataFolder(note=notes.append), 0) == first
+    assert any("read as categories: 'colour'" in note for note in notes)
+    assert prepare(table(CLEAN.replace("45", "46")), DataFolder(), 0) != first
+
+
+def test_a_file_past_the_limit_is_refused_unread(table, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_BYTES", 10)
+    with pytest.raises(InputError, match="the limit is 10"):
+        table(CLEAN).sources()
+
+
+def test_a_path_is_relative_to_the_suite_file(tmp_path):
+    dataset = Table.parse({"path": "data/pets.csv"}, ParseContext(Registry(), tmp_path))
+    assert dataset.path == tmp_path / "data" / "pets.csv"

@@ -3,13 +3,14 @@
 import json
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import polars as pl
+from rich.cells import cell_len
 from tabulate import tabulate
 
 from ssbench.analysis.metrics import Metric
-from ssbench.analysis.tables import Table, leaderboard_tables
+from ssbench.analysis.tables import BEST, Entry, Table, leaderboard_tables
 
 _WIDTH = 80
 _LATEX = {
@@ -23,6 +24,7 @@ _LATEX = {
     "|": r"\textbar{}",
     "±": r"$\pm$",
     "–": "--",
+    "†": r"\dag{}",
 }
 
 
@@ -41,18 +43,40 @@ def inert_csv(frame: pl.DataFrame) -> str:
 
 
 def _terminal(table: Table) -> str:
-    # The header goes in as a row, because tabulate would pad it and widen the table.
-    header, *rows = _tabulate(table, str, "plain", header_as_row=True).splitlines()
-    notes = [textwrap.fill(note, _WIDTH, break_on_hyphens=False) for note in table.notes]
-    title = textwrap.fill(table.title, _WIDTH, break_on_hyphens=False)
-    return "\n".join([title, header, "-" * len(header), *rows, *notes])
+    lines = [[Entry(name) for name in table.header]]
+    for row in table.rows:
+        lines.append(row)
+        if any(entry.remark for entry in row):
+            lines.append([Entry(entry.remark) for entry in row])
+    names, *figures = zip(*lines, strict=True)
+    columns = [_padded([entry.text + entry.mark for entry in names]), *map(_aligned, figures)]
+    roomy = sum(cell_len(column[0]) + 2 for column in columns) - 2 <= _WIDTH
+    header, *rows = (("  " if roomy else " ").join(line) for line in zip(*columns, strict=True))
+    body = [line.rstrip() for line in (header, "-" * cell_len(header), *rows)]
+    return "\n".join([_filled(table.title), *body, *map(_filled, table.notes)])
+
+
+def _aligned(column: Sequence[Entry]) -> list[str]:
+    """Means line up at their ± signs, which tabulate cannot do."""
+    lead = max(entry.text.find("±") for entry in column)
+    indents = [lead - entry.text.find("±") if "±" in entry.text else 0 for entry in column]
+    return _padded([" " * n + e.text + e.mark for n, e in zip(indents, column, strict=True)])
+
+
+def _padded(texts: list[str]) -> list[str]:
+    width = max(map(cell_len, texts))
+    return [text + " " * (width - cell_len(text)) for text in texts]
+
+
+def _filled(text: str) -> str:
+    return textwrap.fill(text, _WIDTH, break_on_hyphens=False)
 
 
 def _markdown(table: Table) -> str:
     def escape(text: str) -> str:
         return re.sub(r"([\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", text)
 
-    body = _tabulate(table, escape, "pipe")
+    body = _tabulate(table, escape, "**{}**", "pipe")
     return "\n\n".join([f"**{escape(table.title)}**", body, *map(escape, table.notes)])
 
 
@@ -61,16 +85,18 @@ def _latex(table: Table) -> str:
         return text.translate(str.maketrans(_LATEX))
 
     caption = escape(" ".join([f"{table.title}.", *table.notes]))
-    body = _tabulate(table, escape, "latex_raw")
+    body = _tabulate(table, escape, r"\textbf{{{}}}", "latex_raw")
     return f"\\begin{{table}}\n\\centering\n\\caption{{{caption}}}\n{body}\n\\end{{table}}"
 
 
-def _tabulate(
-    table: Table, escape: Callable[[str], str], style: str, header_as_row: bool = False
-) -> str:
+def _tabulate(table: Table, escape: Callable[[str], str], bold: str, style: str) -> str:
+    def written(entry: Entry) -> str:
+        text = bold.format(escape(entry.text)) if entry.mark == BEST else escape(entry.text)
+        return text + escape(entry.mark + (f" ({entry.remark})" if entry.remark else ""))
+
     return tabulate(
-        [[escape(cell) for cell in row] for row in (table.header, *table.rows)],
-        headers=() if header_as_row else "firstrow",
+        [[written(entry) for entry in row] for row in table.rows],
+        headers=[escape(name) for name in table.header],
         tablefmt=style,
         colalign=["left", *["right"] * (len(table.header) - 1)],
         disable_numparse=True,

@@ -1,74 +1,89 @@
-"""Reads stored rows: the user's own or, failing those, the published ones."""
+"""Reads a leaderboard's rows, and refuses those that cannot be averaged or paired."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
-from ssbench.errors import InputError, unknown
-from ssbench.locations import PUBLISHED_RESULTS
-from ssbench.results.layout import PUBLISHED, SuiteFolder, check_format, parquet_files
+from ssbench.analysis.sources import Board, Source
+from ssbench.errors import InputError
+from ssbench.results.layout import check_format
 
-IDENTITY = ["suite", "dataset", "method", "is_control", "control", "budget", "seed", "scored_on"]
+CONTROL_CHARACTERS = r"[\p{Cc}\p{Zl}\p{Zp}]"
 
-
-@dataclass(frozen=True)
-class Source:
-    """The files of one suite."""
-
-    results: list[Path]
-    failures: list[Path]
-    published: bool = False
-
-    def read(self, columns: Sequence[str]) -> pl.DataFrame:
-        """One row for each cell. That of a failed cell has an `error` and no measurements."""
-        parts = [
-            _read(paths, list(dict.fromkeys([*IDENTITY, "configuration", *wanted])))
-            for paths, wanted in ((self.results, columns), (self.failures, ["error"]))
-            if paths
-        ]
-        rows = pl.concat(parts, how="diagonal")
-        absent = [name for name in (*columns, "error") if name not in rows.columns]
-        return rows.with_columns(
-            pl.lit(None, pl.String if name in ("error", "split_hash") else pl.Float64).alias(name)
-            for name in absent
-        )
-
-
-def find_sources(results: Path, suite: str | None) -> list[Source]:
-    """The named suite, or every suite. `suite` may be the path of its file."""
-    own = {
-        folder.name: source
-        for folder in sorted(results.glob("*/"))
-        if folder.name != PUBLISHED and (source := _own(SuiteFolder(folder)))
+_ALWAYS = {
+    *("dataset", "method", "is_control", "control", "budget", "seed"),
+    *("scored_on", "configuration", "split_hash", "format_version"),
+}
+_CURVE = pl.Struct({"name": pl.String, "steps": pl.List(pl.Int64), "values": pl.List(pl.Float32)})
+# A failed cell's file lacks these columns, and the metrics.
+_MEASURED = pl.Schema(
+    {
+        **dict.fromkeys(["split_hash", "model", "hardware", "versions"], pl.String),
+        **dict.fromkeys(["n_labelled", "n_scored", "threads"], pl.Int64),
+        "classes": pl.List(pl.String),
+        "confusion": pl.List(pl.List(pl.Int64)),
+        "curves": pl.List(_CURVE),
     }
-    published = {
-        path.stem: Source([path], [], published=True) for path in parquet_files(PUBLISHED_RESULTS)
-    }
-    if suite is None:
-        if not (own or published):
-            raise InputError(f"no results in {results}; try `ssbench run quickstart`")
-        return list((own or published).values())
-    known = published | own
-    name = suite if suite in known else Path(suite).stem
-    if name not in known:
-        raise InputError(f"no results in {results}: {unknown('suite', name, known)}")
-    return [known[name]]
+)
+_FILES_AT_ONCE = 256
+_UNREADABLE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
-def _own(folder: SuiteFolder) -> Source | None:
-    source = Source(parquet_files(folder.path), parquet_files(folder.failures))
-    return source if source.results or source.failures else None
+def read_rows(board: Board, columns: Sequence[str], metric: str) -> pl.DataFrame:
+    """One row for each cell, with the metric as `value`. A failed cell has an `error` instead.
+
+    Methods from every source but the first have the source's name after their own.
+    """
+    wanted = _ALWAYS | set(columns)
+    if len(board.sources) > 1:
+        wanted |= {"data_hash", "protocol"}
+    rows, *others = (_rows_of(source, wanted, metric) for source in board.sources)
+    names = [source.place.name for source in board.sources[1:]]
+    for source, other in zip(board.sources[1:], others, strict=True):
+        tag = source.place.name if names.count(source.place.name) == 1 else str(source.place)
+        other = _on_the_same_data(rows, other, source.place)
+        rows = pl.concat([rows, other.with_columns(pl.col("method", "control") + f" [{tag}]")])
+    names_of_rows = pl.col("suite", "dataset", "method", "control", "budget")
+    rows = rows.with_columns(suite=pl.lit(board.suite)).with_columns(
+        names_of_rows.str.replace_all(CONTROL_CHARACTERS, "�")
+    )
+    _refuse_mixtures(rows)
+    _refuse_different_splits(rows)
+    return rows.sort("seed", "dataset", "method", "budget")
+
+
+def _rows_of(source: Source, wanted: set[str], metric: str) -> pl.DataFrame:
+    measured = {name: kind for name, kind in _MEASURED.items() if name in wanted}
+    measured |= dict.fromkeys({metric, *wanted & {"train_seconds"}}, pl.Float64())
+    of_results = wanted | {metric} | ({"commit"} if source.published else set())
+    of_failures = wanted - set(measured) | {"error"}
+    parts = [
+        _read(paths[start : start + _FILES_AT_ONCE], sorted(columns))
+        for paths, columns in ((source.results, of_results), (source.failures, of_failures))
+        for start in range(0, len(paths), _FILES_AT_ONCE)
+    ]
+    blank = pl.DataFrame(schema={**measured, "commit": pl.String, "error": pl.String})
+    rows = pl.concat([blank, *parts], how="diagonal").with_columns(
+        value=pl.col(metric),
+        source=pl.lit(str(source.place)),
+        published=source.published,
+        folder=pl.lit(str(source.folder) if source.folder else None, pl.String),
+    )
+    return rows.select(sorted(rows.columns))
 
 
 def _read(paths: list[Path], columns: list[str]) -> pl.DataFrame:
     try:
-        rows = pl.scan_parquet(paths, glob=False).select(*columns, "format_version").collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        rows = pl.concat(_read_one(path, columns) for path in paths)
+        # polars takes a third of the time over small files that are already in memory.
+        contents = [path.read_bytes() for path in paths]
+        rows = pl.scan_parquet(contents, parallel="none").select(columns).collect().rechunk()
+    except _UNREADABLE:
+        rows = pl.DataFrame()
+    if rows.height < len(paths):
+        rows = pl.concat([_read_one(path, columns) for path in paths], how="vertical_relaxed")
     check_format(rows["format_version"].sort()[-1], paths[0].parent)
-    return rows.drop("format_version")
+    return rows
 
 
 def _read_one(path: Path, columns: list[str]) -> pl.DataFrame:
@@ -76,8 +91,42 @@ def _read_one(path: Path, columns: list[str]) -> pl.DataFrame:
     try:
         rows = pl.read_parquet(path, glob=False)
         check_format(rows["format_version"][0], path)
-        return rows.select(*columns, "format_version")
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        return rows.select(columns)
+    except (*_UNREADABLE, IndexError):
         raise InputError(
             f"{path} is damaged or is not a result; run the suite again to replace it"
         ) from None
+
+
+def _on_the_same_data(rows: pl.DataFrame, other: pl.DataFrame, place: Path) -> pl.DataFrame:
+    shared = other.join(rows, on="dataset", how="semi")
+    if shared.is_empty():
+        theirs = ", ".join(map(repr, other["dataset"].unique().sort()))
+        raise InputError(f"{place} shares no data set with the first folder; it has {theirs}")
+    same = shared.join(rows, on=["dataset", "data_hash", "protocol", "scored_on"], how="semi")
+    for dataset in sorted(set(shared["dataset"]) - set(same["dataset"])):
+        raise InputError(
+            f"the results on {dataset!r} in {place} come from other data or another protocol than "
+            "those in the first folder, so they cannot be paired; show each folder by itself"
+        )
+    return shared
+
+
+def _refuse_mixtures(rows: pl.DataFrame) -> None:
+    mixed = (pl.col("configuration").n_unique() > 1) | (pl.col("seed").n_unique() < pl.len())
+    groups = rows.group_by("suite", "dataset", "method", "budget").agg(mixed=mixed)
+    for suite, dataset, method, *_ in groups.filter("mixed").iter_rows():
+        raise InputError(
+            f"the results of {method} on {dataset} in {suite} repeat a seed or differ in more "
+            "than their seeds; run the suite again to sort them out"
+        )
+
+
+def _refuse_different_splits(rows: pl.DataFrame) -> None:
+    groups = rows.drop_nulls("split_hash").group_by("dataset", "budget", "seed")
+    splits = groups.agg(pl.col("source").unique(), differ=pl.col("split_hash").n_unique() > 1)
+    for dataset, budget, seed, places, _ in splits.filter("differ").iter_rows():
+        raise InputError(
+            f"the results on {dataset} in {' and '.join(sorted(places))} were given different "
+            f"labels at a budget of {budget} and seed {seed}, so they cannot be paired"
+        )

@@ -1,71 +1,131 @@
-"""Means over seeds, their 95% intervals, and each method's paired gain over its control."""
+"""From one row for each cell to one for each data set, method and budget."""
 
+from typing import Any
+
+import numpy as np
 import polars as pl
-from scipy.special import stdtrit
 
 from ssbench.analysis.metrics import Metric
-from ssbench.analysis.reading import Source
-from ssbench.errors import InputError
+from ssbench.analysis.statistics import estimate, labels_to_reach, standings, verdict
 
-_GROUP = ["suite", "dataset", "scored_on", "method", "is_control", "budget"]
-_PAIR = ["suite", "dataset", "budget", "seed", "split_hash"]
+SUMMARISED = ["n_labelled", "classes", "train_seconds", "validation_labels"]
+"""The stored columns that `summarise` needs, besides those that are always read."""
+
+_KEY = ["dataset", "budget", "method"]
+_FIGURES = pl.Schema(
+    {
+        **dict.fromkeys(_KEY, pl.String),
+        **{"mean": pl.Float64, "interval": pl.Float64, "seeds": pl.Int64},
+        **{"standing": pl.String, "too_few_seeds": pl.Boolean},
+        **{"gain": pl.Float64, "gain_interval": pl.Float64, "gain_seeds": pl.Int64},
+        "verdict": pl.String,
+    }
+)
+_COLUMNS = [
+    *("suite", "dataset", "scored_on", "method", "is_control", "budget", "labels_per_class"),
+    *("n_labelled", "metric", "mean", "interval", "seeds", "failed", "train_seconds"),
+    *("standing", "too_few_seeds", "chosen_on", "rank", "mean_rank"),
+    *("control", "gain", "gain_interval", "gain_seeds", "verdict"),
+    *("control_needs_bound", "control_needs", "labels_saved"),
+    *("validation_labels", "source", "published"),
+]
 
 
-def summarise(source: Source, metric: Metric) -> pl.DataFrame:
-    """One row for each data set, method and budget, with the best method first."""
-    rows = source.read(["n_labelled", "split_hash", "train_seconds", metric.name])
-    rows = rows.with_columns(value=pl.col(metric.name)).sort("seed")
-    _refuse_mixtures(rows)
-    controls = rows.select(*_PAIR, control="method", control_value="value")
-    paired = rows.join(controls, on=[*_PAIR, "control"], how="left", maintain_order="left")
-    gain = pl.col("value") - pl.col("control_value")
-    summary = paired.group_by(_GROUP).agg(
+def summarise(rows: pl.DataFrame, metric: Metric) -> pl.DataFrame:
+    """One suite's summary, with each data set's best method first."""
+    constant = "suite", "scored_on", "is_control", "control", "source", "published"
+    summary = rows.group_by(_KEY).agg(
+        pl.col(constant).first(),
         pl.col("n_labelled").mean().round().cast(pl.Int64),
+        pl.col("train_seconds").mean(),
+        pl.col("validation_labels").max(),
+        labels_per_class=(pl.col("n_labelled") / pl.col("classes").list.len()).mean(),
         metric=pl.lit(metric.name),
-        mean=pl.col("value").mean(),
-        interval=pl.col("value").std(),
-        seeds=pl.col("value").count(),
         failed=pl.col("error").count(),
-        train_seconds=pl.col("train_seconds").mean(),
-        control=pl.col("control").first(),
-        gain=gain.mean(),
-        gain_interval=gain.std(),
-        gain_seeds=gain.count(),
     )
-    summary = summary.with_columns(
-        interval=half_width(summary["interval"], summary["seeds"]),
-        gain_interval=half_width(summary["gain_interval"], summary["gain_seeds"]),
+    finished = rows.select(*_KEY, "control", "seed", "value").drop_nulls("value")
+    columns = finished.partition_by("dataset", "budget")
+    figures = [figure for column in columns for figure in _figures(column, metric)]
+    summary = summary.join(
+        pl.DataFrame(figures, _FIGURES, orient="row").fill_nan(None), on=_KEY, how="left"
     )
-    return _ranked(summary, metric)
+    summary = summary.with_columns(pl.col("seeds", "gain_seeds").fill_null(0))
+    for step in (_best_first, _with_ranks, _with_labels_saved):
+        summary = step(summary, metric)
+    return _with_grid_choices(summary).select(_COLUMNS)
 
 
-def half_width(std: pl.Series, count: pl.Series) -> pl.Series:
-    """Half of Student's 95% interval for a mean. It is null for fewer than two values."""
-    return std * pl.Series(stdtrit(count.to_numpy().clip(2) - 1.0, 0.975)) / count.sqrt()
+def _figures(column: pl.DataFrame, metric: Metric) -> list[tuple[Any, ...]]:
+    """The statistics of one data set at one budget, in the order of `_FIGURES`."""
+    control_of = dict(sorted(column.select("method", "control").unique().rows()))
+    place_of = {method: place for place, method in enumerate(control_of)}
+    methods, seeds = (column[name].rank("dense").to_numpy() - 1 for name in ("method", "seed"))
+    # The extra row stays empty, and stands for a control that has no results.
+    table = np.full((len(place_of) + 1, seeds.max() + 1), np.nan)
+    table[methods, seeds] = column["value"]
+    values, controls = table[:-1], table[[place_of.get(name, -1) for name in control_of.values()]]
 
-
-def _refuse_mixtures(rows: pl.DataFrame) -> None:
-    mixed = (pl.col("configuration").n_unique() > 1) | (pl.col("seed").n_unique() < pl.len())
-    for group in rows.group_by(_GROUP).agg(mixed=mixed).filter("mixed").iter_rows(named=True):
-        raise InputError(
-            f"the results of {group['method']} on {group['dataset']} in {group['suite']} repeat a "
-            "seed or differ in more than their seeds; run the suite again to sort them out"
+    mean, interval, count = estimate(values)
+    gain, gain_interval, pairs = estimate(metric.sign * (values - controls))
+    gap = (metric.sign * mean).max() - metric.sign * mean
+    return [
+        (
+            *(column["dataset"][0], column["budget"][0], method),
+            *(mean[i], interval[i], count[i]),
+            *(standing, standing == "tied" and bool(gap[i] > metric.margin or count[i] < 2)),
+            *(gain[i], gain_interval[i], pairs[i]),
+            verdict(gain[i], gain_interval[i], metric.margin) if pairs[i] else None,
         )
+        for i, (method, standing) in enumerate(
+            zip(place_of, standings(metric.sign * values), strict=True)
+        )
+    ]
 
 
-def _ranked(summary: pl.DataFrame, metric: Metric) -> pl.DataFrame:
+def _best_first(summary: pl.DataFrame, metric: Metric) -> pl.DataFrame:
     """Order methods by their mean distance from the best of each budget that they ran at."""
-    merit = pl.col("mean") * (1 if metric.higher_is_better else -1)
-    behind = merit.max().over("dataset", "budget") - merit
-    return (
-        summary.with_columns(behind=behind)
-        .sort(
-            "dataset",
-            pl.col("behind").mean().over("dataset", "method"),
-            "method",
-            "n_labelled",
-            "budget",
-            nulls_last=True,
-        )
-        .drop("behind")
+    merit = pl.col("mean") * metric.sign
+    gaps = summary.with_columns(gap=merit.max().over("dataset", "budget") - merit)
+    overall = pl.col("gap").mean().over("dataset", "method")
+    return gaps.sort("dataset", overall, "method", "n_labelled", "budget", nulls_last=True)
+
+
+def _with_ranks(summary: pl.DataFrame, metric: Metric) -> pl.DataFrame:
+    """Rank only methods with a result on every data set, so that their mean ranks compare."""
+    everywhere = pl.col("mean").count().over("method", "budget") == summary["dataset"].n_unique()
+    loss = pl.when(everywhere).then((-metric.sign * pl.col("mean")).round(12))
+    ranked = summary.with_columns(rank=loss).with_columns(
+        pl.col("rank").rank().over("dataset", "budget").cast(pl.Float64)
+    )
+    return ranked.with_columns(mean_rank=pl.col("rank").mean().over("method", "budget"))
+
+
+def _with_labels_saved(summary: pl.DataFrame, metric: Metric) -> pl.DataFrame:
+    points = summary.filter(pl.col("labels_per_class") > 0).sort("labels_per_class")
+    curves = {
+        key: (curve["labels_per_class"].to_numpy(), metric.sign * curve["mean"].to_numpy())
+        for key, curve in points.group_by("dataset", "method")
+        if curve.height > 1
+    }
+    needs = [
+        labels_to_reach(metric.sign * mean, *curves[dataset, control])
+        if mean is not None and (dataset, control) in curves
+        else (None, None)
+        for dataset, control, mean in summary.select("dataset", "control", "mean").iter_rows()
+    ]
+    schema = pl.Schema({"control_needs_bound": pl.String, "control_needs": pl.Float64})
+    saved = pl.col("control_needs") - pl.col("labels_per_class")
+    return summary.hstack(pl.DataFrame(needs, schema, orient="row")).with_columns(
+        labels_saved=pl.when(pl.col("control_needs_bound").is_null()).then(saved)
+    )
+
+
+def _with_grid_choices(summary: pl.DataFrame) -> pl.DataFrame:
+    """A grid's rows are labelled "NAME setting=value", and by now its best comes first."""
+    grid = pl.when(~pl.col("is_control")).then(pl.col("method").str.extract(r"^(.+?) \w+="))
+    method, same_grid = pl.col("method"), ["dataset", "source", "grid"]
+    chosen = ((method == method.first()) & (method.n_unique() > 1)).over(same_grid)
+    scored = pl.col("grid").is_not_null() & pl.col("mean").is_not_null()
+    return summary.with_columns(grid=grid).with_columns(
+        chosen_on=pl.when(chosen & scored).then("scored_on")
     )

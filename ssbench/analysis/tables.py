@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import polars as pl
@@ -12,101 +11,175 @@ from ssbench.durations import duration
 
 Row = dict[str, Any]
 
+BEST, TIED, CHOSEN, ABSENT = "*", "~", "†", "–"
+
+
+@dataclass(frozen=True)
+class Entry:
+    text: str
+    mark: str = ""
+    remark: str = ""
+    """A word or two, which a terminal puts on the line below."""
+
 
 @dataclass(frozen=True)
 class Table:
     title: str
     header: list[str]
-    rows: list[list[str]]
+    rows: list[list[Entry]]
     notes: list[str]
 
 
 def leaderboard_tables(summary: pl.DataFrame, metric: Metric) -> list[Table]:
-    """For each data set, its scores and then, if any method has a control, its gains."""
     tables = []
-    for (suite, dataset), part in summary.group_by("suite", "dataset", maintain_order=True):
-        budgets = _budgets(part)
-        methods = {
-            method: {row["budget"]: row for row in rows.iter_rows(named=True)}
-            for (method,), rows in part.group_by("method", maintain_order=True)
-        }
-        unit = " (%)" if metric.percent else ""
-        name = metric.name.replace("_", " ")
-        if part["scored_on"][0] == "validation":
-            name += " on validation"
-        title = f"{suite}, {dataset}: {name}{unit}, mean ± 95% interval"
-        tables.append(_scores(title, budgets, methods, metric))
-        if part["control"].count():
-            tables.append(_gains([budget for budget in budgets if budget != "0"], methods, metric))
+    for suite in summary.partition_by("suite"):
+        for part in suite.partition_by("dataset"):
+            tables += dataset_tables(part, metric)
+        tables += rank_tables(suite)
     return tables
 
 
-def _budgets(part: pl.DataFrame) -> list[str]:
-    """From the fewest labels to the most."""
-    sizes = part.group_by("budget").agg(pl.col("n_labelled").max())
-    order = "n_labelled", pl.col("budget").str.len_chars(), "budget"
-    return sizes.sort(order, nulls_last=True)["budget"].to_list()
+def dataset_tables(part: pl.DataFrame, metric: Metric) -> list[Table]:
+    """One data set's scores and, where there are controls, its gains and labels saved."""
+    tables = [_scores(part, metric)]
+    if part["gain"].count():
+        tables.append(_gains(part.drop_nulls("control"), metric))
+    if part["control_needs"].count():
+        tables.append(_labels_saved(part.drop_nulls("control_needs")))
+    return tables
 
 
-def _scores(
-    title: str, budgets: list[str], methods: dict[str, dict[str, Row]], metric: Metric
-) -> Table:
-    lines = []
-    for method, by_budget in methods.items():
-        seeds = max(row["seeds"] for row in by_budget.values())
-        times = [row["train_seconds"] for row in by_budget.values() if row["seeds"]]
-        time = duration(sum(times) / len(times)) if times else ""
-        cells = _across(budgets, by_budget, partial(_score, most_seeds=seeds, metric=metric))
-        lines.append([method, *cells, str(seeds), time])
-    notes = ["Columns are labels per class. Time is the mean training time of one cell."]
-    if "0" in budgets:
-        notes.append("At 0*, outputs were matched to classes one to one on the training set.")
-    header = ["0*" if budget == "0" else budget for budget in budgets]
-    return Table(title, ["method", *header, "seeds", "time"], lines, notes)
+def rank_tables(suite: pl.DataFrame) -> list[Table]:
+    """One table if there are several data sets with methods in common, and otherwise none."""
+    count, ranked = suite["dataset"].n_unique(), suite.drop_nulls("rank")
+    if count < 2 or ranked["method"].n_unique() < 2:
+        return []
+    ranks = ranked.group_by("method", "budget").agg(
+        pl.col("mean_rank", "labels_per_class").max(),
+        low=pl.col("rank").min(),
+        high=pl.col("rank").max(),
+    )
+    ranks = ranks.sort(pl.col("mean_rank").mean().over("method"), "method")
+    header, rows = _grid(
+        ranks, lambda row, _: Entry(f"{row['mean_rank']:.1f} ({row['low']:g}–{row['high']:g})")
+    )
+    title = f"{suite['suite'][0]}: mean rank over {count} data sets (best–worst)"
+    partial = ranked.height < suite.height
+    return [Table(title, header, rows, ["Only methods with a result on all are ranked."] * partial)]
 
 
-def _gains(budgets: list[str], methods: dict[str, dict[str, Row]], metric: Metric) -> Table:
-    lines, served = [], dict[str, list[str]]()
-    for method, by_budget in methods.items():
-        if control := next((row["control"] for row in by_budget.values() if row["control"]), None):
-            seeds = max(row["gain_seeds"] for row in by_budget.values())
-            cells = _across(budgets, by_budget, partial(_gain, most_seeds=seeds, metric=metric))
-            lines.append([method, *cells, str(seeds)])
-            served.setdefault(control, []).append(method)
+def budgets_of(part: pl.DataFrame) -> list[str]:
+    """From the fewest labels to the most. A budget whose cells all failed goes by its name."""
+    size = pl.col("labels_per_class").fill_null(pl.col("budget").cast(pl.Int64, strict=False))
+    sizes = part.group_by("budget").agg(size=size.max())
+    return sizes.sort("size", "budget", nulls_last=True)["budget"].to_list()
+
+
+def _scores(part: pl.DataFrame, metric: Metric) -> Table:
+    def score(row: Row, peers: pl.DataFrame) -> Entry:
+        if not row["seeds"]:
+            return Entry("failed")
+        mark = {"best": BEST, "tied": TIED, "behind": ""}[row["standing"]] * contested
+        failed = f"{row['failed']} of {row['failed'] + row['seeds']} failed"
+        remark = failed if row["failed"] else _fewer(row, peers, "seeds")
+        return Entry(metric.show(row["mean"], row["interval"]), mark, remark)
+
+    contested = part["method"].n_unique() > 1
+    header, rows = _grid(part, score)
+    over = _count_seeds(part, "seeds", header, rows)
+    times = part.group_by("method", maintain_order=True).agg(
+        pl.col("train_seconds").mean(), pl.col("chosen_on").max()
+    )
+    for row, (method, seconds, chosen_on) in zip(rows, times.iter_rows(), strict=True):
+        row[0] = Entry(method, CHOSEN if chosen_on else "")
+        row.append(Entry("" if seconds is None else duration(seconds)))
+    where = " on validation" if part["scored_on"][0] == "validation" else ""
+    title = f"{part['suite'][0]}, {part['dataset'][0]}: {metric.heading}{where}, {over}"
+    marks = {entry.mark for row in rows for entry in row}
+    return Table(title, [*header, "time"], rows, _score_notes(part, marks))
+
+
+def _score_notes(part: pl.DataFrame, marks: set[str]) -> list[str]:
+    notes = ["Columns are labels per class; time is the mean training time of one cell."]
+    if BEST in marks:
+        tied = f"; {TIED} cannot be told from the best" * (TIED in marks)
+        notes.append(f"{BEST} best in its column{tied}.")
+    if unsure := budgets_of(part.filter("too_few_seeds")):
+        notes.append(f"Too few seeds to tell which is best at {', '.join(unsure)}.")
+    if CHOSEN in marks:
+        scored_on = part["scored_on"][0]
+        notes.append(
+            f"{CHOSEN} best of its grid: chosen on {scored_on}, so its figures flatter it."
+        )
+    if "0" in part["budget"]:
+        notes.append("At 0, outputs were matched to classes one to one on the training set.")
+    tuned = part.drop_nulls("validation_labels").select("source", "validation_labels")
+    for source, count in tuned.unique(maintain_order=True).iter_rows():
+        whose = f" in {source}" * (part["source"].n_unique() > 1)
+        notes.append(
+            f"Settings{whose} were tuned on {count:,} validation labels, not counted above."
+        )
+    return notes
+
+
+def _gains(part: pl.DataFrame, metric: Metric) -> Table:
+    def gain(row: Row, peers: pl.DataFrame) -> Entry:
+        if not row["gain_seeds"]:
+            return Entry(ABSENT)
+        remark = ", ".join(filter(None, [row["verdict"], _fewer(row, peers, "gain_seeds")]))
+        return Entry(metric.show(row["gain"], row["gain_interval"], "+"), remark=remark)
+
+    header, rows = _grid(part, gain)
+    over = _count_seeds(part, "gain_seeds", header, rows)
+    served = part.group_by("control", maintain_order=True).agg(
+        pl.col("method").unique(maintain_order=True)
+    )
     notes = [
         f"{', '.join(names)}: against {control}, which sees no unlabelled data."
-        for control, names in served.items()
+        for control, names in served.iter_rows()
     ]
-    unit = " (points)" if metric.percent else ""
-    title = f"Gain over the control{unit}, paired by seed, mean ± 95% interval"
-    return Table(title, ["method", *budgets, "seeds"], lines, notes)
+    return Table(f"{gain_heading(metric)}, {over}", header, rows, notes)
 
 
-def _across(budgets: list[str], by_budget: dict[str, Row], show: Callable[[Row], str]) -> list[str]:
-    return [show(by_budget[budget]) if budget in by_budget else "–" for budget in budgets]
+def gain_heading(metric: Metric) -> str:
+    change = "Paired gain over" if metric.higher_is_better else "Paired fall below"
+    return f"{change} the control" + " (points)" * metric.percent
 
 
-def _score(row: Row, most_seeds: int, metric: Metric) -> str:
-    if not row["seeds"]:
-        return "failed"
-    text = _estimate(row["mean"], row["interval"], "", metric)
-    if row["failed"]:
-        return f"{text} (n={row['seeds']}, {row['failed']} failed)"
-    return text + _count(row["seeds"], most_seeds)
+def _labels_saved(part: pl.DataFrame) -> Table:
+    def needs(row: Row, _: pl.DataFrame) -> Entry:
+        count = row["control_needs"]
+        number = f"{count:.2g}" if count < 10 else f"{count:,.0f}"
+        return Entry((row["control_needs_bound"] or "") + number)
+
+    title = "Labels saved: labels per class that the control needs to match the method"
+    return Table(title, *_grid(part, needs), notes=[])
 
 
-def _gain(row: Row, most_seeds: int, metric: Metric) -> str:
-    if not row["gain_seeds"]:
-        return "–"
-    text = _estimate(row["gain"], row["gain_interval"], "+", metric)
-    return text + _count(row["gain_seeds"], most_seeds)
+def _grid(
+    part: pl.DataFrame, show: Callable[[Row, pl.DataFrame], Entry]
+) -> tuple[list[str], list[list[Entry]]]:
+    """The header and the rows. `show` gets a row of the summary, and all those of its method."""
+    budgets, rows = budgets_of(part), []
+    for peers in part.partition_by("method"):
+        entries = {row["budget"]: show(row, peers) for row in peers.iter_rows(named=True)}
+        rows.append([Entry(peers["method"][0]), *(entries.get(b, Entry(ABSENT)) for b in budgets)])
+    return ["method", *budgets], rows
 
 
-def _estimate(mean: float, interval: float | None, sign: str, metric: Metric) -> str:
-    scale, digits = (100, 1) if metric.percent else (1, 2)
-    spread = "?" if interval is None else f"{interval * scale:.{digits}f}"
-    return f"{mean * scale:{sign}z.{digits}f}±{spread}"
+def _fewer(row: Row, peers: pl.DataFrame, column: str) -> str:
+    return "" if row[column] == peers[column].max() else f"n={row[column]}"
 
 
-def _count(seeds: int, most_seeds: int) -> str:
-    return "" if seeds == most_seeds else f" (n={seeds})"
+def _count_seeds(
+    part: pl.DataFrame, column: str, header: list[str], rows: list[list[Entry]]
+) -> str:
+    """Words for the title. If methods differ in their number of seeds, it gets a column instead."""
+    counts = part.group_by("method", maintain_order=True).agg(pl.col(column).max())[column]
+    if len(usual := set(counts) - {0}) == 1:
+        [count] = usual
+        return f"mean ± 95% interval over {count} seed{'s' * (count > 1)}"
+    header.append("seeds")
+    for row, count in zip(rows, counts, strict=True):
+        row.append(Entry(str(count)))
+    return "mean ± 95% interval"

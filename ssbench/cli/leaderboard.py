@@ -1,11 +1,26 @@
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ssbench.analysis.metrics import METRICS, find_metric
-from ssbench.cli.shared import Results
+from ssbench.results.layout import PUBLISHED
+
+if TYPE_CHECKING:
+    import polars as pl
+
+OWN_RESULTS = [Path("results")]
+
+Folders = Annotated[
+    list[Path],
+    typer.Option(
+        metavar="DIR",
+        show_default="results",
+        help=f"The folder that holds results. Repeat it to add another's rows, or `{PUBLISHED}`.",
+    ),
+]
+MetricName = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(METRICS)}.")]
 
 
 class Format(StrEnum):
@@ -20,24 +35,21 @@ def leaderboard(
     suite: Annotated[
         str | None, typer.Argument(help="A suite's name or file. By default, every suite.")
     ] = None,
-    results: Results = Path("results"),
-    metric: Annotated[
-        str, typer.Option(metavar="NAME", help=f"One of {', '.join(METRICS)}.")
-    ] = "accuracy",
+    results: Folders = OWN_RESULTS,
+    metric: MetricName = "accuracy",
     format_name: Annotated[Format, typer.Option("--format", help="The layout.")] = Format.TABLE,
 ) -> None:
     """Summarise stored results: means, intervals and gains over the controls."""
-    import polars as pl
-
     from ssbench.analysis.formats import render
-    from ssbench.analysis.reading import find_sources
-    from ssbench.analysis.summary import summarise
+    from ssbench.analysis.leaderboard import leaderboard as summary_of
 
-    chosen = find_metric(metric)
-    sources = find_sources(results, suite)
-    if any(source.published for source in sources):
+    summary = summary_of(suite, results, metric)
+    mention_fall_back(summary, results)
+    typer.echo(render(summary, find_metric(metric), format_name))
+
+
+def mention_fall_back(summary: "pl.DataFrame", results: list[Path]) -> None:
+    if summary["published"].all() and PUBLISHED not in results[0].parts:
         typer.echo(
-            f"No results of your own in {results}: these are the published ones.\n", err=True
+            f"No results of your own in {results[0]}: these are the published ones.\n", err=True
         )
-    summary = pl.concat(summarise(source, chosen) for source in sources)
-    typer.echo(render(summary, chosen, format_name))

@@ -22,3 +22,7 @@ class Hooks:
     @_hookspec
     def ssbench_backbones(self) -> Iterable[type[Plugin]] | None:
         """Return subclasses of `Backbone`."""
+
+    @_hookspec
+    def ssbench_pictures(self) -> Iterable[type[Plugin]] | None:
+        """Return subclasses of `Picture`."""

@@ -17,11 +17,12 @@ from ssbench.contracts.hooks import Hooks
 from ssbench.contracts.settings import Plugin
 from ssbench.errors import InputError, unknown
 
-Kind = Literal["method", "data set", "backbone"]
+Kind = Literal["method", "data set", "backbone", "picture"]
 HOOKS: dict[Kind, str] = {
     "method": "ssbench_methods",
     "data set": "ssbench_datasets",
     "backbone": "ssbench_backbones",
+    "picture": "ssbench_pictures",
 }
 
 

@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 from tabulate import tabulate
 
 from ssbench.contracts.method import TakesInputs
+from ssbench.contracts.picture import Picture
 from ssbench.contracts.registry import HOOKS, Entry, Registry
 from ssbench.errors import InputError, unknown
 from ssbench.planning.suite import bundled_suites, read_suite_file
@@ -59,6 +60,8 @@ def _describe_plugin(entry: Entry) -> str:
     parts += [_filled(paragraph) for paragraph in plugin.description().split("\n\n")]
     if issubclass(plugin, TakesInputs):
         parts.append(f"Takes {' or '.join(plugin.inputs)} input.")
+    if issubclass(plugin, Picture) and plugin.methods:
+        parts.append(f"Needs a run of {' or '.join(plugin.methods)} with --save-models.")
     settings = [_describe_setting(name, field) for name, field in plugin.model_fields.items()]
     return "\n\n".join([*parts, "\n".join(settings) or "It has no settings."])
 

@@ -1,0 +1,30 @@
+"""The charts that any suite's results can give."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from matplotlib.figure import Figure
+
+from ssbench.analysis.charts import mistakes, scores, training
+from ssbench.analysis.study import Study
+
+
+@dataclass(frozen=True)
+class Chart:
+    heading: str
+    draw: Callable[[Figure, Study], None]
+    possible: Callable[[Study], bool] = lambda study: True
+    of_one_method: bool = False
+
+
+CHARTS = {
+    "labels": Chart("Against the number of labels", scores.label_curves),
+    "gain": Chart("Gain over the control", scores.gains, lambda s: s.summary["gain"].count() > 0),
+    "time": Chart("Against training time", training.score_against_time),
+    "curves": Chart(
+        "Training curves", training.training_curves, lambda s: training.curve_points(s).height > 0
+    ),
+    "confusion": Chart("Confusion matrices", mistakes.confusion_matrices, of_one_method=True),
+    "pairs": Chart("Most confused pairs", mistakes.confused_pairs, of_one_method=True),
+    "classes": Chart("Precision and recall", mistakes.precision_and_recall, of_one_method=True),
+}

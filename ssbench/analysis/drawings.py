@@ -1,0 +1,102 @@
+"""What `ssbench plot` can draw: the charts of any suite, and plugins' pictures."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+from matplotlib.figure import Figure
+
+from ssbench.analysis.charts import CHARTS
+from ssbench.analysis.study import Study
+from ssbench.contracts.dataset import Dataset, Examples
+from ssbench.contracts.picture import Picture, Subject, Trained
+from ssbench.contracts.registry import ParseContext, Registry
+from ssbench.data.folder import DataFolder
+from ssbench.data.prepared import prepare
+from ssbench.errors import InputError, unknown
+from ssbench.planning.protocols import Protocol, apply_protocol
+from ssbench.results.models import load_model
+
+
+@dataclass(frozen=True)
+class Drawing:
+    names: tuple[str, ...]
+    """What it shows, for the name of its file."""
+    draw: Callable[[Figure], None]
+
+
+def chart_drawings(name: str, studies: list[Study]) -> Iterator[Drawing]:
+    chart = CHARTS[name]
+    for study in filter(chart.possible, studies):
+        if chart.of_one_method:
+            for method in study.methods:
+                draw = partial(chart.draw, study=study.only("method", [method]))
+                yield Drawing((study.dataset, name, method), draw)
+        else:
+            yield Drawing((study.dataset, name), partial(chart.draw, study=study))
+
+
+def picture_drawings(
+    name: str, studies: list[Study], registry: Registry, folder: DataFolder
+) -> list[Drawing]:
+    """One for each data set that the picture suits. If it suits none, that is an error."""
+    offered = [entry.plugin.name for entry in registry.entries if entry.kind == "picture"]
+    if name not in offered:
+        raise InputError("\n".join([unknown("plot", name, [*CHARTS, *offered]), *registry.broken]))
+    picture: Picture = ParseContext(registry).configure("picture", {"use": name})
+    drawings, refusals = [], []
+    for study in studies:
+        try:
+            subject = _subject(_cells_for(picture, study), bool(picture.methods), registry, folder)
+            draw = partial(picture.suited_to(subject.problem).draw, subject=subject)
+            drawings.append(Drawing((study.dataset, name), draw))
+        except InputError as error:
+            refusals.append(f"no {name} for {study.dataset}: {error}")
+    if not drawings:
+        raise InputError("\n".join(refusals))
+    for refusal in refusals:
+        folder.note(refusal)
+    return drawings
+
+
+def _cells_for(picture: Picture, study: Study) -> pl.DataFrame:
+    """Cells of the lowest seed. For a method's picture, those with a model at the least budget."""
+    cells = study.cells.drop_nulls("value")
+    if picture.methods:
+        plugin, wanted = (
+            pl.col("settings").str.json_path_match("$.use"),
+            " or ".join(picture.methods),
+        )
+        if (cells := cells.filter(plugin.is_in(picture.methods))).is_empty():
+            raise InputError(f"it is a picture of {wanted}, which has no results here")
+        if (cells := cells.drop_nulls(["model", "folder"])).is_empty():
+            raise InputError(f"it needs a model of {wanted}; run the suite with --save-models")
+        cells = cells.filter(pl.col("n_labelled") == pl.col("n_labelled").min())
+    return cells.filter(pl.col("seed") == pl.col("seed").min())
+
+
+def _subject(
+    cells: pl.DataFrame, with_models: bool, registry: Registry, folder: DataFolder
+) -> Subject:
+    cell = cells.row(0, named=True)
+    settings = json.loads(cell["dataset_settings"])
+    dataset: Dataset = ParseContext(registry).configure("data set", settings)
+    loaded = prepare(dataset, folder, cell["seed"] if dataset.varies_with_seed else 0)
+    data = apply_protocol(loaded, Protocol.parse(json.loads(cell["protocol"])), cell["scored_on"])
+    if data.content_hash != cell["data_hash"]:
+        raise InputError("the data has changed since these results; run the suite again")
+    train, test = (
+        Examples(data.array(f"{part}_inputs"), data.array(f"{part}_labels"))
+        for part in ("train", "test")
+    )
+    models = []
+    if with_models:
+        for label, suite_folder, file in cells.select("method", "folder", "model").iter_rows():
+            model = load_model(Path(suite_folder, file), registry)
+            models.append(
+                Trained(label, model.method, model.predictor, model.scaling, model.outputs)
+            )
+    return Subject(dataset, data.problem, train, test, models)

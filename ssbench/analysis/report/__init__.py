@@ -1,0 +1,40 @@
+"""One HTML file with no scripts and no links to anything outside itself."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from functools import partial
+
+import polars as pl
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ssbench.analysis.charts import CHARTS
+from ssbench.analysis.charts.style import drawn
+from ssbench.analysis.confusion import most_confused
+from ssbench.analysis.report.finding import finding
+from ssbench.analysis.report.repeating import circumstances, suite_file
+from ssbench.analysis.study import Study, at_budget
+from ssbench.analysis.tables import BEST, dataset_tables, rank_tables
+
+
+def page(studies: list[Study]) -> str:
+    environment = Environment(
+        loader=PackageLoader(__name__, "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    helpers = finding, dataset_tables, most_confused, at_budget, circumstances, suite_file
+    environment.globals |= {helper.__name__: helper for helper in helpers}
+    environment.globals |= {"charts": _charts, "BEST": BEST}
+    summary = pl.concat(study.summary for study in studies)
+    return environment.get_template("page.html").render(
+        studies=studies, ranks=rank_tables(summary), failed=summary["failed"].sum()
+    )
+
+
+def _charts(study: Study) -> Iterator[tuple[str, str]]:
+    """Each one's heading and SVG, in base 64. Tables show single methods, and cost far less."""
+    for chart in CHARTS.values():
+        if study.methods and not chart.of_one_method and chart.possible(study):
+            yield chart.heading, b64encode(drawn(partial(chart.draw, study=study), "svg")).decode()

@@ -1,0 +1,50 @@
+"""A data set's result in a sentence, which claims no more than the leaderboard's marks do."""
+
+import polars as pl
+
+from ssbench.analysis.study import Study, at_budget
+
+_MOST_NAMED = 3
+_EFFECTS = {
+    "real": "helped",
+    "harmful": "did harm",
+    "negligible": "changed little",
+    "undecided": "had no clear effect",
+}
+
+
+def finding(study: Study) -> str:
+    if not study.methods:
+        return "Every cell failed."
+    metric = study.metric
+    column = study.scored.filter(budget=study.focus).sort(-metric.sign * pl.col("mean"), "method")
+    best, rivals = column.row(0, named=True), column[1:].filter(pl.col("standing") != "behind")
+    score = metric.show(best["mean"], best["interval"]).removesuffix("±?") + "%" * metric.percent
+    seeds = f"{best['seeds']} seed{'s' * (best['seeds'] > 1)}"
+    caveats = f", {best['failed']} more failed" * (best["failed"] > 0)
+    caveats += f", settings chosen on {best['chosen_on']}" * bool(best["chosen_on"])
+    words = f"With {at_budget(study.focus)}, {best['method']} has "
+    words += f"the best {metric.words}, {score}" if column.height > 1 else f"{score} {metric.words}"
+    words += f" ({seeds}{caveats})"
+    if rivals.height:
+        few = "the seeds are too few to tell it" if rivals["too_few_seeds"].any() else ""
+        words += f", but {few or 'it cannot be told'} from {_named(rivals['method'].to_list())}"
+    return f"{words}{_effect_of_the_pool(study)}."
+
+
+def _effect_of_the_pool(study: Study) -> str:
+    verdicts = study.summary["verdict"].drop_nulls().to_list()
+    if not verdicts:
+        return ""
+    counts = {words: verdicts.count(name) for name, words in _EFFECTS.items() if name in verdicts}
+    effects = _listed([f"{words} in {count}" for words, count in counts.items()])
+    total = f"{len(verdicts)} comparison{'s' * (len(verdicts) > 1)}"
+    return f"; of {total} with a control, unlabelled data {effects}"
+
+
+def _named(names: list[str]) -> str:
+    return _listed(names) if len(names) <= _MOST_NAMED else f"{len(names)} others"
+
+
+def _listed(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

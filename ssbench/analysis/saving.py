@@ -1,0 +1,29 @@
+"""Where reports and plots go. No name of the user's can choose the place."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ssbench.errors import InputError
+from ssbench.hashing import digest
+from ssbench.locations import atomic
+from ssbench.results.layout import PUBLISHED
+
+
+def reports_folder(places: Sequence[Path]) -> Path:
+    return (Path("results") if PUBLISHED in places[0].parts else places[0]) / "reports"
+
+
+def file_stem(*names: str) -> str:
+    """Names that lose anything gain a digest, so that no two share a file on any file system."""
+    safe = [re.sub(r"[^a-z0-9_-]+", "-", name.lower())[:60].strip("-") for name in names]
+    stem = ".".join(part or "_" for part in safe)
+    return stem if safe == list(names) else f"{stem}.{digest(names)[:6]}"
+
+
+def save(path: Path, content: bytes) -> None:
+    try:
+        with atomic(path) as scratch:
+            scratch.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None

@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ssbench.analysis.metrics import find_metric
+from ssbench.cli.leaderboard import OWN_RESULTS, Folders, MetricName, mention_fall_back
+
+
+def report(
+    suite: Annotated[str, typer.Argument(help="A suite's name or file.")],
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default, results/reports/SUITE.html.")
+    ] = None,
+    results: Folders = OWN_RESULTS,
+    metric: MetricName = "accuracy",
+) -> None:
+    """Write a suite's findings, tables and charts as one HTML file that works offline."""
+    from ssbench.analysis.report import page
+    from ssbench.analysis.saving import file_stem, reports_folder, save
+    from ssbench.analysis.study import load_studies
+
+    studies = load_studies(suite, results, find_metric(metric))
+    mention_fall_back(studies[0].summary, results)
+    path = output or reports_folder(results) / f"{file_stem(studies[0].suite)}.html"
+    save(path, page(studies).encode())
+    typer.echo(path)

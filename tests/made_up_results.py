@@ -1,0 +1,97 @@
+"""Result files with chosen scores, in the store's own schema, made without training."""
+
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ssbench.hashing import digest
+from ssbench.results.layout import FORMAT_VERSION
+from ssbench.results.rows import FAILURE_SCHEMA, RESULT_SCHEMA
+
+CLASSES = ("ant", "bee", "cat")
+
+
+def cells(method, scores, *, dataset="toy", classes=CLASSES, first_seed=0, **columns):
+    """`scores` maps a budget to each seed's accuracy in percent, where None is a failure."""
+    rows = []
+    for budget, by_seed in scores.items():
+        per_class = budget if isinstance(budget, int) else {"5%": 25, "all": 500}[budget]
+        for seed, percent in enumerate(by_seed, first_seed):
+            row = {
+                "dataset": dataset,
+                "method": method,
+                "is_control": method.endswith(" control"),
+                "budget": str(budget),
+                "seed": seed,
+                "settings": json.dumps({"use": "nearest-mean"}),
+                "dataset_settings": json.dumps({"use": "blobs"}),
+                "protocol": "{}",
+                "scored_on": "test",
+                "device": "cpu",
+                "precision_mode": "float32",
+                "compiled": False,
+                "data_hash": digest(dataset),
+                "configuration": digest(dataset, method, budget),
+                "format_version": FORMAT_VERSION,
+            }
+            if percent is None:
+                row["error"] = "RuntimeError: a deliberate fault"
+            else:
+                row |= _measured(percent / 100, classes)
+                row |= {"n_labelled": per_class * len(classes)}
+                row |= {"split_hash": digest(dataset, budget, seed)}
+            rows.append(row | columns)
+    return rows
+
+
+def _measured(accuracy, classes):
+    """Each class has 1,000 rows, and its mistakes all go to the next class."""
+    hits, eye = round(1000 * accuracy), np.eye(len(classes), dtype=int)
+    return {
+        "accuracy": accuracy,
+        "log_loss": 1 - accuracy,
+        "train_seconds": 12.0,
+        "n_scored": 1000 * len(classes),
+        "classes": list(classes),
+        "confusion": (hits * eye + (1000 - hits) * np.roll(eye, 1, axis=1)).tolist(),
+        "curves": [{"name": "labelled", "steps": [1, 2, 3], "values": [2, 1, 1.01 - accuracy]}],
+        "hardware": "a test's CPU",
+        "threads": 1,
+        "versions": json.dumps({"torch": "2.13.0"}),
+    }
+
+
+def store(results, rows, suite="trial"):
+    """One file a cell, as a run leaves them. Returns their paths."""
+    paths = []
+    for row in rows:
+        failed = "error" in row
+        folder = results / suite / ("failures" if failed else "")
+        folder.mkdir(parents=True, exist_ok=True)
+        paths.append(folder / f"{digest(row)}-00000000.parquet")
+        schema = FAILURE_SCHEMA if failed else RESULT_SCHEMA
+        pq.write_table(pa.Table.from_pylist([row | {"suite": suite}], schema), paths[-1])
+    return paths
+
+
+def publish(folder, rows, suite="trial"):
+    folder.mkdir(parents=True, exist_ok=True)
+    rows = [row | {"suite": suite, "commit": "abc1234"} for row in rows]
+    schema = RESULT_SCHEMA.append(pa.field("commit", pa.string()))
+    pq.write_table(pa.Table.from_pylist(rows, schema), folder / f"{suite}.parquet")
+
+
+def twenty_methods(budgets=(4, 25, 100), seeds=3):
+    """Nineteen methods of rising quality, and the control that they share."""
+    random, rows = np.random.default_rng(0), []
+    for number in range(20):
+        scores = {
+            budget: 95 - (50 - 2 * number) / budget**0.3 + random.normal(0, 0.8, seeds)
+            for budget in budgets
+        }
+        name = "plain control" if number == 4 else f"method-{number}"
+        control = None if number == 4 else "plain control"
+        rows += cells(name, scores, control=control, train_seconds=random.lognormal(3, 1))
+    return rows

@@ -52,8 +52,11 @@ class Grid:
         names = sorted(self.axes)
         for values in product(*(self.axes[name] for name in names)):
             point = dict(zip(names, values, strict=True))
-            suffix = "".join(f" {name}={_shown(value)}" for name, value in point.items())
-            yield suffix, {**self.fixed, **point}
+            yield named_values(point), {**self.fixed, **point}
+
+
+def named_values(point: Mapping[str, Any]) -> str:
+    return "".join(f" {name}={_shown(value)}" for name, value in point.items())
 
 
 def _shown(value: Any) -> str:

@@ -11,6 +11,7 @@ from ssbench.data.folder import DataFolder
 from ssbench.data.prepared import PreparedData, prepare
 from ssbench.errors import InputError, unknown
 from ssbench.planning.cells import Cell, Names, Recipe
+from ssbench.planning.method_rows import ControlTable, MethodRow
 from ssbench.planning.protocols import apply_protocol
 from ssbench.planning.splits import Budget, labels_in_each_class
 from ssbench.planning.suite import DatasetRow, Suite, explained_in
@@ -54,10 +55,27 @@ def with_controls(cells: list[Cell], labels: Collection[str]) -> list[Cell]:
     return [cell for cell in cells if (cell.names.dataset, cell.names.method) in wanted]
 
 
+def recipe_of(row: MethodRow, problem: Problem, compute: Compute) -> Recipe:
+    method = row.plugin.suited_to(problem)
+    return _recipe(method, compute, sees_pool=method.control() is not None)
+
+
+def control_recipe_of(row: MethodRow, problem: Problem, compute: Compute) -> Recipe | None:
+    method = row.plugin.suited_to(problem)
+    if (control := method.control()) is None:
+        return None
+    with explained_in("control"):
+        control = row.adjusted(control)
+    # A control shares its method's precision, so that only the pool differs.
+    shared = _compute_for(method, compute) if method.neural else compute
+    return _recipe(control.suited_to(problem), shared, sees_pool=False)
+
+
 def _cells_on(
     dataset: DatasetRow, suite: Suite, folder: DataFolder, compute: Compute
 ) -> Iterator[Cell]:
     budgets, score_on = suite.settings.labels_per_class, suite.settings.score_on
+    validation_labels = suite.settings.validation_labels_on(dataset.entry)
     prepared: dict[int, PreparedData] = {}
     rows: list[_Row] = []
     for seed in suite.settings.seeds:
@@ -76,7 +94,7 @@ def _cells_on(
             for row in able:
                 names = replace(row.names, control=None) if budget == 0 else row.names
                 yield Cell(
-                    names,
+                    replace(names, validation_labels=validation_labels),
                     dataset.plugin,
                     data,
                     row.recipe,
@@ -92,15 +110,15 @@ def _rows(suite: Suite, dataset: str, problem: Problem, compute: Compute) -> lis
     controls: dict[str, Recipe] = {}
     for named in suite.methods:
         with explained_in(f"method {named.label} on data set {dataset}"):
-            method = named.plugin.suited_to(problem)
-            if method.needs_labels and suite.settings.labels_per_class == [0]:
+            recipes[named.label] = recipe = recipe_of(named, problem, compute)
+            if recipe.method.needs_labels and suite.settings.labels_per_class == [0]:
                 raise InputError("it needs labels, and the only budget is 0")
-            control = method.control()
-            recipes[named.label] = _recipe(method, compute, sees_pool=control is not None)
-            if control is not None and suite.settings.controls:
-                # A control shares its method's precision, so that only the pool differs.
-                shared = _compute_for(method, compute) if method.neural else compute
-                controls[named.label] = _recipe(control.suited_to(problem), shared, sees_pool=False)
+            # In a grid, only some of the rows may have a control.
+            is_alone = named.label == named.entry
+            if is_alone and not recipe.sees_pool and named.control != ControlTable():
+                raise InputError("it has no control, so its control.SETTING keys would do nothing")
+            if suite.settings.controls and (control := control_recipe_of(named, problem, compute)):
+                controls[named.label] = control
 
     label_of = _label_recipes(recipes, controls)
     rows = {}

@@ -4,7 +4,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -18,7 +18,9 @@ from ssbench.contracts.settings import Settings
 from ssbench.errors import InputError, unknown
 from ssbench.locations import BUNDLED_SUITES
 from ssbench.planning.grids import Grid
+from ssbench.planning.method_rows import ControlTable, MethodRow
 from ssbench.planning.protocols import Protocol, ScoreOn
+from ssbench.planning.ranges import checked, parse_ranges
 from ssbench.planning.splits import Budget, parse_budget
 
 MAX_CELLS = 100_000
@@ -53,47 +55,60 @@ def _well_named(tables: dict[str, Any]) -> dict[str, Any]:
 
 
 _Tables = Annotated[dict[str, dict[str, Any]], AfterValidator(_well_named)]
+_Budgets = Annotated[
+    list[Annotated[Budget, BeforeValidator(parse_budget)]],
+    BeforeValidator(_as_list),
+    AfterValidator(_distinct),
+]
+_Seeds = Annotated[
+    list[Annotated[StrictInt, Field(ge=0, lt=2**32)]],
+    BeforeValidator(_as_seed_list),
+    AfterValidator(_distinct),
+]
+_Count = Annotated[StrictInt, Field(ge=0, lt=2**63)]
+
+
+class Tuning(Settings):
+    """The keys of a `tuning` table."""
+
+    trials: StrictInt = Field(default=20, ge=2, le=1000)
+    """For each method, and as many again for its control."""
+    seeds: _Seeds | None = None
+    """By default, the suite's first."""
+    labels_per_class: _Budgets | None = None
+    """By default, the suite's."""
 
 
 class SuiteFile(Settings):
     """The keys of a suite file."""
 
     description: str = ""
-    labels_per_class: Annotated[
-        list[Annotated[Budget, BeforeValidator(parse_budget)]],
-        BeforeValidator(_as_list),
-        AfterValidator(_distinct),
-    ]
-    seeds: Annotated[
-        list[Annotated[StrictInt, Field(ge=0, lt=2**32)]],
-        BeforeValidator(_as_seed_list),
-        AfterValidator(_distinct),
-    ] = [0, 1, 2]  # noqa: RUF012
+    labels_per_class: _Budgets
+    seeds: _Seeds = [0, 1, 2]  # noqa: RUF012
     steps: StrictInt | None = Field(default=None, ge=1)
     controls: bool = True
     precision: Literal["auto", "float32"] = "auto"
     compile: bool = False
     score_on: ScoreOn = "test"
     protocol: dict[str, Any] = Field(default_factory=dict)
+    tuning: dict[str, Any] = Field(default_factory=dict)
+    validation_labels: _Count | dict[str, _Count] | None = None
     datasets: _Tables
     methods: _Tables
+
+    def validation_labels_on(self, dataset_entry: str) -> int | None:
+        counts = self.validation_labels
+        return counts.get(dataset_entry) if isinstance(counts, dict) else counts
 
 
 @dataclass(frozen=True)
 class DatasetRow:
-    label: str
-    """The key of its table in the suite, followed by its grid values."""
-    plugin: Dataset
-    protocol: Protocol
-
-
-@dataclass(frozen=True)
-class MethodRow:
     entry: str
     """The key of its table in the suite."""
     label: str
     """The key, followed by its grid values."""
-    plugin: Method
+    plugin: Dataset
+    protocol: Protocol
 
 
 @dataclass(frozen=True)
@@ -102,6 +117,7 @@ class Suite:
     settings: SuiteFile
     datasets: list[DatasetRow]
     methods: list[MethodRow]
+    tuning: Tuning
 
 
 def bundled_suites() -> dict[str, Path]:
@@ -118,17 +134,22 @@ def find_suite(name: str | Path) -> Path:
     raise InputError(f"no file {str(name)!r}, and {unknown('bundled suite', path.stem, bundled)}")
 
 
-def read_suite_file(path: Path, **overrides: Any) -> SuiteFile:
+def read_toml(path: Path) -> dict[str, Any]:
     with explained_in(str(path)):
         try:
             if path.stat().st_size > MAX_FILE_BYTES:
                 raise InputError(f"a suite file may have at most {MAX_FILE_BYTES:,} bytes")
-            values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            return tomllib.loads(path.read_text(encoding="utf-8-sig"))
         except UnicodeDecodeError:
             raise InputError("not UTF-8 text; save it as UTF-8") from None
         except (OSError, tomllib.TOMLDecodeError) as error:
             raise InputError(str(error)) from None
-        given = {key: value for key, value in overrides.items() if value is not None}
+
+
+def read_suite_file(path: Path, **overrides: Any) -> SuiteFile:
+    values = read_toml(path)
+    given = {key: value for key, value in overrides.items() if value is not None}
+    with explained_in(str(path)):
         return SuiteFile.parse(values | given)
 
 
@@ -146,7 +167,9 @@ def load_suite(
             [(label, count)] = Counter(row.label for row in rows).most_common(1)
             if count > 1:
                 raise InputError(f"{label!r} comes twice")
-    return Suite(path.stem, settings, datasets, methods)
+        with explained_in("[tuning]"):
+            tuning = Tuning.parse(settings.tuning)
+    return Suite(path.stem, settings, datasets, methods, tuning)
 
 
 @contextmanager
@@ -187,11 +210,26 @@ def _methods(settings: SuiteFile, context: ParseContext, steps: int | None) -> I
     for entry, grid in _method_grids(settings):
         with explained_in(f"[methods.{entry}]"):
             plugin = context.registry.find("method", str(grid.fixed["use"]))
+            fixed = dict(grid.fixed)
+            search = parse_ranges(fixed.pop("search", {}))
+            with explained_in("control"):
+                control = ControlTable.parse(fixed.pop("control", {}))
+            if twice := search.keys() & grid.axes:
+                raise InputError(f"{min(twice)} is both in the grid and in the search")
+            grid = replace(grid, fixed=fixed)
+            if steps is not None and "steps" in control.settings:
+                control = replace(control, settings={**control.settings, "steps": steps})
             if settings.steps and issubclass(plugin, Method) and plugin.neural:
                 set_steps = grid.with_default if steps is None else grid.with_fixed
                 grid = set_steps("steps", settings.steps)
             for suffix, table in grid.points():
-                yield MethodRow(entry, entry + suffix, context.configure("method", table))
+                method = context.configure("method", table)
+                row = MethodRow(entry, entry + suffix, method, table, context, search, control)
+                yield _with_checked_ranges(row)
+
+
+def _with_checked_ranges(row: MethodRow) -> MethodRow:
+    return replace(row, search=checked(row.search, lambda point: row.with_settings(point).plugin))
 
 
 def _datasets(settings: SuiteFile, context: ParseContext) -> Iterator[DatasetRow]:
@@ -200,4 +238,5 @@ def _datasets(settings: SuiteFile, context: ParseContext) -> Iterator[DatasetRow
             with explained_in(f"[datasets.{entry}]"):
                 plugin = context.configure("data set", table)
             with explained_in(f"the protocol of [datasets.{entry}]"):
-                yield DatasetRow(entry + suffix + condition, plugin, Protocol.parse(protocol))
+                label = entry + suffix + condition
+                yield DatasetRow(entry, label, plugin, Protocol.parse(protocol))

@@ -1,0 +1,1 @@
+"""Chooses settings on validation data, with the same effort for every method and control."""

@@ -9,8 +9,10 @@ from ssbench.contracts.problem import Array
 from ssbench.data.close_rows import chance_radius, connected, linked_within
 
 _BLOCK_ROWS = 1024
-_WIDEST_RADIUS = 0.2
+_CORRELATED = 0.2
 """Between rows of mean 0 and length 1, this distance is a correlation of 0.98."""
+_WIDEST_RADIUS = 0.08
+"""In standard deviations a column. Further out, simple pen strokes pass for copies."""
 _LARGEST_GROUP, _LARGEST_SHARE_OF_A_CLASS = 256, 0.75
 _FEWEST_PIXELS, _FEWEST_COLUMNS = 16, 256
 """With fewer, a correlation says little."""
@@ -45,8 +47,8 @@ def copy_groups(inputs: Array, labels: Array) -> Array:
     The labels serve only to tell a tight class from a group of copies.
     """
     distinct, position = np.unique(first_identical(inputs), return_inverse=True)
-    rows, labels = _comparable(inputs[distinct]), labels[distinct]
-    radius = _WIDEST_RADIUS if _are_images(inputs) else min(_WIDEST_RADIUS, chance_radius(rows))
+    rows, labels = as_points(inputs[distinct]), labels[distinct]
+    radius = _radius(inputs, rows)
     groups = linked_within(rows, radius)
     for _ in range(_CLOSER_LOOKS):
         for crowd in _crowds(groups, labels):
@@ -72,22 +74,16 @@ def share_of_a_class(groups: Array, labels: Array) -> Array:
 
 
 def as_points(inputs: Array) -> Array:
-    """Flat rows between which distance means something: pixels, or else standardised columns.
-
-    A missing value becomes its column's mean.
-    """
+    """Flat rows of about length 1, between which distance means something."""
     columns = inputs[0].size
     # In few dimensions neighbours lie so close that float32 cannot measure the gap.
     rows = inputs.reshape(-1, columns).astype("f8" if columns <= _NARROW_COLUMNS else "f4")
-    missing = ~np.isfinite(rows)
-    rows[missing] = 0
     if _are_images(inputs):
-        return rows
-    known = np.maximum(len(rows) - missing.sum(axis=0), 1)
-    rows -= (rows.sum(axis=0, dtype=np.float64) / known).astype(rows.dtype)
-    rows[missing] = 0
-    spread = np.sqrt(np.einsum("ij,ij->j", rows, rows) / known)
-    rows /= np.where(spread > 0, spread, 1).astype(rows.dtype)
+        return _for_correlation(np.nan_to_num(rows, copy=False))
+    _standardise(rows)
+    if _may_be_images(inputs):
+        return _for_correlation(rows)
+    rows /= max(1, int(rows.any(axis=0).sum())) ** 0.5
     return rows
 
 
@@ -95,13 +91,25 @@ def _are_images(inputs: Array) -> bool:
     return inputs.ndim == 4 and inputs[0].size >= _FEWEST_PIXELS
 
 
-def _comparable(inputs: Array) -> Array:
-    """Points of about length 1. A wide vector may be an image, whose brightness does not count."""
-    rows = as_points(inputs)
-    if _are_images(inputs) or (inputs.ndim == 2 and rows.shape[1] >= _FEWEST_COLUMNS):
-        return _for_correlation(rows)
-    rows /= max(1, int(rows.any(axis=0).sum())) ** 0.5
-    return rows
+def _may_be_images(inputs: Array) -> bool:
+    return inputs.ndim == 2 and inputs.shape[1] >= _FEWEST_COLUMNS
+
+
+def _radius(inputs: Array, points: Array) -> float:
+    if _are_images(inputs):
+        return _CORRELATED
+    return min(_CORRELATED if _may_be_images(inputs) else _WIDEST_RADIUS, chance_radius(points))
+
+
+def _standardise(rows: Array) -> None:
+    """A missing value becomes its column's mean."""
+    missing = ~np.isfinite(rows)
+    known = np.maximum(len(rows) - missing.sum(axis=0), 1)
+    rows[missing] = 0
+    rows -= (rows.sum(axis=0, dtype=np.float64) / known).astype(rows.dtype)
+    rows[missing] = 0
+    spread = np.sqrt(np.einsum("ij,ij->j", rows, rows) / known)
+    rows /= np.where(spread > 0, spread, 1).astype(rows.dtype)
 
 
 def _for_correlation(rows: Array) -> Array:

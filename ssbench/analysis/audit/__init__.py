@@ -1,0 +1,1 @@
+"""Looks in a data set for what would make its scores mislead."""

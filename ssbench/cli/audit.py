@@ -1,0 +1,23 @@
+from typing import Annotated
+
+import typer
+
+from ssbench.cli.shared import DataDir, Plugins
+
+
+def audit(
+    suite: Annotated[str, typer.Argument(help="A suite file, or the name of a bundled suite.")],
+    data_dir: DataDir = None,
+    plugins: Plugins = None,
+) -> None:
+    """Check a suite's data for imbalance, duplicates and leaks. Trains nothing."""
+    from ssbench.analysis.audit.findings import audit_suite
+    from ssbench.analysis.audit.wording import describe
+    from ssbench.planning.suite import find_suite
+    from ssbench.running.progress import Display
+    from ssbench.running.run import Options, data_folder, open_suite
+
+    display, options = Display(quiet=False), Options(data_dir=data_dir, plugins=plugins or ())
+    opened = open_suite(find_suite(suite), options, display)
+    for number, found in enumerate(audit_suite(opened, data_folder(options, display))):
+        typer.echo(("\n\n" if number else "") + describe(found))

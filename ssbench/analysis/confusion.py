@@ -9,7 +9,7 @@ import polars as pl
 from ssbench.contracts.problem import Array
 
 MOST_CLASSES_SHOWN = 40
-_PAIRS_SHOWN = 8
+_PAIRS_AT_EACH_END = 6
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,14 @@ class Confusion:
 
 
 def most_confused(confusions: list[Confusion]) -> list[tuple[int, int]]:
-    """The (true, predicted) pairs with the largest share of their class at any of these budgets."""
-    worst = np.nan_to_num([confusion.percent for confusion in confusions]).max(axis=0)
-    np.fill_diagonal(worst, 0)
-    order = np.argsort(-worst, axis=None, kind="stable")[:_PAIRS_SHOWN]
-    return [divmod(int(place), len(worst)) for place in order if worst.flat[place] > 0]
+    """The worst (true, predicted) pairs at the first budget, then any others at the last."""
+    pairs = []
+    for confusion in (confusions[0], confusions[-1]):
+        shares = np.nan_to_num(confusion.percent)
+        np.fill_diagonal(shares, 0)
+        worst = np.argsort(-shares, axis=None, kind="stable")[:_PAIRS_AT_EACH_END]
+        pairs += [divmod(int(place), len(shares)) for place in worst if shares.flat[place] > 0]
+    return list(dict.fromkeys(pairs))
 
 
 def _percent(part: Array, whole: Array) -> Array:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from ssbench.analysis.charts import CHARTS
 from ssbench.analysis.study import Study
 from ssbench.contracts.dataset import Dataset, Examples
-from ssbench.contracts.picture import Picture, Subject, Trained
+from ssbench.contracts.picture import Picture, Subject
 from ssbench.contracts.registry import ParseContext, Registry
 from ssbench.data.folder import DataFolder
 from ssbench.data.prepared import prepare
@@ -97,6 +97,6 @@ def _subject(
         for label, suite_folder, file in cells.select("method", "folder", "model").iter_rows():
             model = load_model(Path(suite_folder, file), registry)
             models.append(
-                Trained(label, model.method, model.predictor, model.scaling, model.outputs)
+                Subject.Model(label, model.method, model.predictor, model.scaling, model.outputs)
             )
     return Subject(dataset, data.problem, train, test, models)

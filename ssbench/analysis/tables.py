@@ -105,7 +105,7 @@ def _score_notes(part: pl.DataFrame, marks: set[str]) -> list[str]:
         tied = f"; {TIED} cannot be told from the best" * (TIED in marks)
         notes.append(f"{BEST} best in its column{tied}.")
     if unsure := budgets_of(part.filter("too_few_seeds")):
-        notes.append(f"Too few seeds to tell which is best at {', '.join(unsure)}.")
+        notes.append(f"Too few seeds to tell which is best at {', '.join(unsure)} labels.")
     if CHOSEN in marks:
         scored_on = part["scored_on"][0]
         notes.append(
@@ -138,6 +138,8 @@ def _gains(part: pl.DataFrame, metric: Metric) -> Table:
         f"{', '.join(names)}: against {control}, which sees no unlabelled data."
         for control, names in served.iter_rows()
     ]
+    if served.height == 1:
+        notes = [f"Against {served['control'][0]}, which sees no unlabelled data."]
     return Table(f"{gain_heading(metric)}, {over}", header, rows, notes)
 
 

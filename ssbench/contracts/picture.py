@@ -15,27 +15,26 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Trained:
-    """The saved model of one row of the leaderboard."""
-
-    label: str
-    method: Method
-    predictor: Predictor
-    scaling: Scaling
-    """Turns a `Subject`'s inputs into the predictor's."""
-    outputs: Array | None
-    """At a budget of 0: for each view, the predictor's output that stands for each class."""
-
-
-@dataclass(frozen=True)
 class Subject:
     """What a picture is given: the data of one seed, and the models trained on it."""
+
+    @dataclass(frozen=True)
+    class Model:
+        """The saved model of one row of the leaderboard."""
+
+        label: str
+        method: Method
+        predictor: Predictor
+        scaling: Scaling
+        """Turns the subject's inputs into the predictor's."""
+        outputs: Array | None
+        """At a budget of 0: for each view, the output that stands for each class."""
 
     dataset: Dataset
     problem: Problem
     train: Examples
     test: Examples
-    models: Sequence[Trained]
+    models: Sequence[Model]
 
 
 class Picture(TakesInputs):

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
-from ssbench import UNLABELLED, Array, InputError, Picture, Problem, Subject, Trained
+from ssbench import UNLABELLED, Array, InputError, Picture, Problem, Subject
 from ssbench_methods.prototypes.classifier import NearestVector, split_views
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Borders(Picture):
         figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside right", markerscale=2)
 
 
-def codebook_of(model: Trained, view: int) -> tuple[Array, Array, Array]:
+def codebook_of(model: Subject.Model, view: int) -> tuple[Array, Array, Array]:
     """A view's vectors in the data's own units, their classes, and the scale of each feature."""
     codebook = cast(NearestVector, model.predictor)
     width = codebook.problem.n_features
@@ -67,7 +67,7 @@ def _draw_rows(axes: "Axes", points: Array, subject: Subject) -> None:
         axes.plot(x, y, marker, color=f"C{label}", markersize=3, alpha=0.6, mew=0, label=f" {name}")
 
 
-def _draw_codebook(axes: "Axes", model: Trained, view: int) -> None:
+def _draw_codebook(axes: "Axes", model: Subject.Model, view: int) -> None:
     from scipy.spatial import KDTree
 
     vectors, classes, factor = codebook_of(model, view)

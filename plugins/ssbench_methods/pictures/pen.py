@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from ssbench import Array, InputError, Picture, Problem, Subject, Trained
+from ssbench import Array, InputError, Picture, Problem, Subject
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,7 +53,7 @@ class Pen(Picture):
             column[-1].set_xlabel("time step")
 
 
-def over_time(model: Trained, movements: Array) -> Array:
+def over_time(model: Subject.Model, movements: Array) -> Array:
     """(rows, time, classes). The LSTM's output at a step is its prediction for that prefix."""
     scaled = model.scaling(movements)
     ends = range(1, scaled.shape[1] + 1)

@@ -134,7 +134,9 @@ def _frame(axes: Axes, study: Study, places: dict[str, float]) -> None:
     axes.grid(axis="y")
     if study.metric.percent:
         mean, interval = np.nan_to_num(_shown(study.scored, study))
-        low, high = max((mean - interval).min(), 0), min((mean + interval).max(), 100)
+        # One wild interval must not flatten every curve.
+        reach = np.minimum(interval, max(0.3 * np.ptp(mean), 2 * np.median(interval)))
+        low, high = max((mean - reach).min(), 0), min((mean + reach).max(), 100)
         padding = 0.04 * (high - low) + 0.1
         axes.set_ylim(low - padding, high + padding)
 

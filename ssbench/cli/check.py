@@ -1,0 +1,36 @@
+from typing import Annotated
+
+import typer
+
+from ssbench.cli.shared import SOME_FAILED, DataDir, Plugins
+from ssbench.errors import InputError
+
+
+def check(
+    name: Annotated[str, typer.Argument(help="A method or a data set.")],
+    plugins: Plugins = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Check that a method or a data set behaves as the harness needs."""
+    from ssbench.contracts.registry import Kind, ParseContext, Registry
+    from ssbench.testing import run_checks
+
+    registry = Registry.installed(plugins or ())
+    kinds = {entry.kind for entry in registry.entries if entry.plugin.name == name}
+    kind: Kind = "data set" if kinds - {"backbone"} == {"data set"} else "method"
+    registry.find(kind, name)  # An unknown name needs no advice on settings.
+    try:
+        plugin = ParseContext(registry).configure(kind, {"use": name})
+    except InputError as error:
+        raise InputError(
+            f"{name} cannot be checked with its defaults: {error}\n"
+            "Give it settings in a test, with ssbench.testing.check_plugin."
+        ) from None
+    failures = 0
+    for verdict in run_checks(plugin, data_dir):
+        typer.echo(verdict)
+        failures += verdict.outcome == "FAILED"
+    if failures:
+        typer.echo(f"\n{name} fails {failures} of its checks.")
+        raise typer.Exit(SOME_FAILED)
+    typer.echo(f"\n{name} passes.")

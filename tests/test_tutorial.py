@@ -1,0 +1,81 @@
+"""Follows the docs as a reader would, with their own code."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from packages import install_editable
+from ssbench.contracts.registry import ParseContext, Registry
+from ssbench.testing import check_plugin
+
+DOCS = Path(__file__).parents[1] / "docs"
+BRIEFLY = ["--seeds", 1, "--steps", 3, "--jobs", 1, "--device", "cpu"]
+
+
+def blocks(page, language):
+    text = (DOCS / page).read_text("utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+
+
+FILES = {
+    block.partition("\n")[0].removeprefix("# "): block
+    for block in blocks("plugins.md", "(?:python|toml)")
+}
+COMMANDS = [
+    shlex.split(line) for block in blocks("plugins.md", "sh") for line in block.splitlines()
+]
+
+
+@pytest.fixture(autouse=True)
+def forget_loose_files(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    for name in FILES:
+        sys.modules.pop(Path(name).stem, None)
+
+
+def test_the_tutorial_leads_to_two_leaderboards(cli, install):
+    printed = []
+    for program, *words in COMMANDS:
+        if program == "pip":
+            for name, text in FILES.items():
+                Path(name).write_text(text, "utf-8")
+            install_editable(Path(words[-1]), install)
+            continue
+        result = cli(*words, *(BRIEFLY if words[0] == "run" else []))
+        assert result.exit_code == 0, result.output
+        printed.append(result.stdout)
+    assert "check_plugin(MyMethod())" in Path("my-method/tests/test_my_method.py").read_text()
+    _, first_check, first_board, second_check, second_board = printed
+    assert "advice" not in first_check + second_check
+    assert "my-method control" in first_board
+    assert "seeded-means control" in second_board
+
+
+def test_the_suggested_mistake_fails_as_shown(cli):
+    module = FILES["my-method/ssbench_my_method.py"]
+    # Left its default steps, the check would give it longer to show any use of the pool.
+    brief = module.replace('"my-method"\n', '"my-method"\n    steps: int = 12\n')
+    Path("ssbench_my_method.py").write_text(brief.replace("softmax(1)", "softmax(1).detach()"))
+    [shown] = blocks("plugins.md", "text")
+    checks = cli("check", "my-method", "--plugin", "ssbench_my_method.py").stdout
+    assert shown in checks
+    assert checks.count("FAILED") == 1
+
+
+def test_the_backbone_serves_a_built_in_method(tmp_path):
+    file = tmp_path / "linear_backbone.py"
+    file.write_text(FILES[file.name])
+    table = {"use": "supervised", "backbone": {"use": "linear", "bias": False}}
+    check_plugin(ParseContext(Registry.installed([file])).configure("method", table))
+
+
+def test_the_estimator_example_runs():
+    _, example = blocks("python.md", "python")
+    names = {}
+    exec(example.replace("steps=300", "steps=3"), names)
+    assert names["ladder"].problem_.shape == (1, 8, 8)
+    assert names["search"].best_score_ > 0.9

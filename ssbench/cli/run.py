@@ -17,6 +17,10 @@ def run(
         typer.Option(min=1, metavar="N", help="Cells at once: by default one a core, 24 a GPU."),
     ] = None,
     threads: Annotated[int, typer.Option(min=1, metavar="N", help="Threads for each cell.")] = 1,
+    cluster: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Train on the workers of this Dask scheduler."),
+    ] = None,
     results: Results = Path("results"),
     data_dir: DataDir = None,
     seeds: Annotated[
@@ -51,6 +55,7 @@ def run(
         device=device,
         jobs=jobs,
         threads=threads,
+        cluster=cluster,
         results=results,
         data_dir=data_dir,
         seeds=seeds,

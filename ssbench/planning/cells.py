@@ -25,7 +25,11 @@ _CODE_THAT_SHAPES_RESULTS = (
     "results/scoring.py",
     "running/cell_run.py",
 )
-_TORCH_MINOR = version("torch").split(".")[:2]
+_TORCH_MINOR = tuple(version("torch").split(".")[:2])
+
+
+def torch_minor() -> tuple[str, ...]:
+    return _TORCH_MINOR
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Recipe:
     method: Method
     sees_pool: bool
     compute: Compute
+    torch_minor: tuple[str, ...] = field(default_factory=torch_minor)
+    """Of the machine that trains it, which on a cluster is not this one."""
 
     @cached_property
     def hash(self) -> str:
@@ -44,7 +50,7 @@ class Recipe:
             asdict(self.compute),
             plugin_code(self.method),
             harness_code(*_CODE_THAT_SHAPES_RESULTS),
-            _TORCH_MINOR,
+            self.torch_minor,
         )
 
 

@@ -1,6 +1,7 @@
 """Lets a long cell go on from where an interrupted run left it."""
 
 import pickle
+from io import BytesIO
 from pathlib import Path
 from time import monotonic
 from zipfile import BadZipFile, ZipFile
@@ -8,6 +9,7 @@ from zipfile import BadZipFile, ZipFile
 import torch
 
 from ssbench.locations import atomic
+from ssbench.running.messages import CheckpointError
 from ssbench.training.loop import Training
 
 
@@ -31,6 +33,16 @@ class Checkpoint:
         if monotonic() - self._last_saved < self._every_seconds:
             return
         if snapshot := training.snapshot():
-            with atomic(self._path) as scratch, scratch.open("wb") as file:
-                torch.save(snapshot, file)
+            # Saved straight to a full disk, torch would report only an "unexpected pos".
+            torch.save(snapshot, buffer := BytesIO())
+            self._write(buffer.getbuffer())
         self._last_saved = monotonic()
+
+    def _write(self, content: memoryview) -> None:
+        try:
+            with atomic(self._path) as scratch:
+                scratch.write_bytes(content)
+        except OSError as error:
+            raise CheckpointError(
+                f"cannot write a checkpoint to {self._path.parent}: {error}"
+            ) from None

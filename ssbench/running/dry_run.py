@@ -11,7 +11,6 @@ from tabulate import tabulate
 from ssbench.durations import duration
 from ssbench.planning.cells import Cell
 from ssbench.running.messages import Failed, Orders, Rehearsed
-from ssbench.running.pool import Seat, run_cells
 from ssbench.running.run import Run
 
 
@@ -31,7 +30,7 @@ def describe(run: Run) -> Iterator[str]:
     )
     yield "\n" + run.headline(missing)
     if neural := [cell for cell in missing if cell.recipe.method.neural]:
-        yield from _estimate(neural, run.seats)
+        yield from _estimate(neural, run)
     if others := {cell.names.method for cell in missing if not cell.recipe.method.neural}:
         yield f"Not estimated, as they have no steps to measure: {', '.join(sorted(others))}"
 
@@ -44,7 +43,7 @@ def finishing_time(costs: Sequence[float], workers: int) -> float:
     return max(free_at)
 
 
-def _estimate(cells: list[Cell], seats: list[Seat]) -> Iterator[str]:
+def _estimate(cells: list[Cell], run: Run) -> Iterator[str]:
     alike: dict[tuple[str, str], list[Cell]] = {}
     for cell in cells:
         alike.setdefault((cell.names.dataset, cell.recipe.hash), []).append(cell)
@@ -53,7 +52,7 @@ def _estimate(cells: list[Cell], seats: list[Seat]) -> Iterator[str]:
 
     costs: dict[str, float] = {}
     started, start_up = perf_counter(), None
-    with closing(run_cells(samples, seats, Orders(rehearse=True))) as events:
+    with closing(run.events(samples, Orders(rehearse=True))) as events:
         for event in events:
             if isinstance(event, Rehearsed):
                 start_up = start_up or perf_counter() - started - event.took_seconds
@@ -61,6 +60,6 @@ def _estimate(cells: list[Cell], seats: list[Seat]) -> Iterator[str]:
             elif isinstance(event, Failed):
                 yield f"{group_of[event.key][0].names.method} would fail: {event.error}"
     if start_up:
-        workers = sum(seat.device_type == cells[0].recipe.compute.device for seat in seats)
+        workers = sum(seat.device_type == cells[0].recipe.compute.device for seat in run.seats)
         total = start_up + finishing_time([costs.get(cell.key, 0) for cell in cells], workers)
         yield f"Estimated time: {duration(total)}"

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from ssbench.contracts.task import Compute
 from ssbench.results.rows import Result
+from ssbench.running.devices import Device
+
+
+class CheckpointError(Exception):
+    """A fault of the disk, which every other cell would meet too."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,20 @@ class Orders:
     checkpoint_seconds: float = 60
     time_limit: float | None = None
     """Seconds after which a cell is stopped and failed."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a cluster's machine computes with."""
+
+    device: Device
+    compute: Compute
+    torch_minor: tuple[str, ...]
+
+    @property
+    def kind(self) -> str:
+        """All that a cell's key takes from the machine."""
+        return f"{self.device.type} in {self.compute.precision}, torch {'.'.join(self.torch_minor)}"
 
 
 @dataclass(frozen=True)
@@ -51,11 +71,14 @@ class Failed:
     key: str
     error: str
     traceback: str
+    stops_run: bool = False
 
     @classmethod
     def because(cls, key: str, error: BaseException) -> Self:
         first_line = str(error).strip().partition("\n")[0]
         details = "".join(traceback.format_exception(error))
+        if isinstance(error, CheckpointError):
+            return cls(key, first_line, details, stops_run=True)
         return cls(key, f"{type(error).__name__}: {first_line}", details)
 
 

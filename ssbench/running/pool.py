@@ -1,32 +1,23 @@
 """Hands cells to worker processes, and replaces a worker that dies."""
 
-import os
 import pickle
-import subprocess
-import sys
-from collections import deque
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import suppress
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
-from threading import Thread
 from time import monotonic
+from typing import Protocol
 
+from ssbench.errors import InputError
 from ssbench.planning.cells import Cell
 from ssbench.running.devices import Device
 from ssbench.running.messages import Event, Failed, Orders, Outcome
+from ssbench.running.process import Output, Process
 
 CELLS_ON_A_GPU = 24
 _SECONDS_BETWEEN_CHECKS = 0.25
-_THREAD_VARIABLES = ("OMP", "MKL", "OPENBLAS", "NUMBA")
-_TUNING = {
-    # Keep freed tensors in the heap. Otherwise glibc maps and zeroes them again at every step.
-    "MALLOC_MMAP_THRESHOLD_": str(1 << 30),
-    "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
-    # A hardware queue for each stream, and repeatable matrix products on several streams.
-    "CUDA_DEVICE_MAX_CONNECTIONS": "32",
-    "CUBLAS_WORKSPACE_CONFIG": ":4096:8",
-}
+_MOST_LOSSES = 3
 
 
 @dataclass(frozen=True)
@@ -42,14 +33,16 @@ class Seat:
         return self.device.partition(":")[0]
 
 
-def seats_for(device: Device, jobs: int | None, threads: int) -> list[Seat]:
+def seats_for(
+    device: Device, jobs: int | None, threads: int, cores: int | None = None
+) -> list[Seat]:
     """A worker for each accelerator, and CPU workers for the cells that do not use one."""
     from joblib import cpu_count
 
     seats = [Seat(f"cuda:{gpu}", jobs or CELLS_ON_A_GPU, threads) for gpu in device.gpus]
     if device.type == "mps":
         seats.append(Seat("mps", 1, threads))
-    by_cores = max(1, cpu_count() // threads - len(seats))
+    by_cores = max(1, (cores or cpu_count()) // threads - len(seats))
     workers = min(jobs or by_cores, by_cores) if seats else jobs or by_cores
     return seats + [Seat("cpu", 1, threads)] * workers
 
@@ -58,126 +51,130 @@ def run_cells(
     cells: Sequence[Cell], seats: Sequence[Seat], orders: Orders
 ) -> Generator[Event, None, None]:
     """Run cells with distinct keys, in order. Closing the generator kills the workers."""
-    inbox: SimpleQueue[tuple[_Worker, Event | None]] = SimpleQueue()
-    workers = [_Worker(seat, orders, inbox) for seat in seats]
-    backlogs = {seat.device_type: _Backlog() for seat in seats}
-    for cell in cells:
-        backlogs[cell.recipe.compute.device].cells.append(cell)
-    try:
-        while True:
-            # Dealing one cell to each in turn spreads them evenly over the GPUs.
-            while sum(backlogs[worker.seat.device_type].deal_to(worker) for worker in workers):
-                pass
-            if not any(worker.cells for worker in workers):
-                return
-            for worker in workers:
-                worker.enforce_time_limit()
-            try:
-                worker, event = inbox.get(timeout=_SECONDS_BETWEEN_CHECKS)
-            except Empty:
-                continue
-            if event is None:
-                yield from _after_death(worker, backlogs[worker.seat.device_type])
-                continue
-            worker.started.setdefault(event.key, monotonic())
-            if isinstance(event, Outcome):
-                del worker.cells[event.key], worker.started[event.key]
-            yield event
-    finally:
-        for worker in workers:
-            worker.stop()
+    with closing(Pool(cells)) as pool:
+        pool.workers += [Worker(seat, orders, pool.inbox) for seat in seats]
+        while not pool.done:
+            yield from pool.step()
 
 
-class _Worker:
+class Channel(Protocol):
+    """What a worker needs of its process, on this machine or another."""
+
+    def send(self, message: object) -> None: ...
+    def stop(self) -> None: ...
+
+
+class Worker:
     """A fresh interpreter, started when it is first given a cell."""
 
     def __init__(
-        self, seat: Seat, orders: Orders, inbox: "SimpleQueue[tuple[_Worker, Event | None]]"
+        self,
+        seat: Seat,
+        orders: Orders,
+        inbox: "SimpleQueue[tuple[Worker, Output]]",
+        start: Callable[[int, Callable[[Output], None]], Channel] = Process,
     ) -> None:
-        self.seat, self._orders, self._inbox = seat, orders, inbox
+        self.seat, self._orders, self._inbox, self._start = seat, orders, inbox, start
         self.cells: dict[str, Cell] = {}
         self.started: dict[str, float] = {}
         self.cause_of_death: str | None = None
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Channel | None = None
 
     def give(self, cell: Cell) -> None:
         # Each message is pickled twice, so that the worker's main thread does the imports.
         if self._process is None:
-            self._process = self._start()
-            self._send(pickle.dumps((self.seat.device, self.seat.lanes, self._orders)))
+            self._process = self._start(self.seat.threads, lambda out: self._inbox.put((self, out)))
+            self._process.send(pickle.dumps((self.seat.device, self.seat.lanes, self._orders)))
         self.cells[cell.key] = cell
-        self._send((cell.key, pickle.dumps(cell)))
+        self._process.send((cell.key, pickle.dumps(cell)))
+
+    def hear(self, event: Event) -> None:
+        self.started.setdefault(event.key, monotonic())
+        if isinstance(event, Outcome):
+            del self.cells[event.key], self.started[event.key]
 
     def enforce_time_limit(self) -> None:
         limit = self._orders.time_limit
-        if self._process and limit and any(monotonic() - t > limit for t in self.started.values()):
+        if limit and any(monotonic() - started > limit for started in self.started.values()):
             self.cause_of_death = f"it passed the time limit of {limit:g} s"
-            self._process.kill()
+            self.stop()
 
-    def stop(self) -> int | None:
-        """Returns the exit status."""
+    def stop(self) -> None:
         process, self._process = self._process, None
-        if process is None:
-            return None
-        process.kill()
-        assert process.stdin
-        with suppress(BrokenPipeError):
-            process.stdin.close()
-        return process.wait()
-
-    def _send(self, message: object) -> None:
-        assert self._process
-        assert self._process.stdin
-        with suppress(BrokenPipeError):  # The listener reports its death.
-            self._process.stdin.write(pickle.dumps(message))
-            self._process.stdin.flush()
-
-    def _start(self) -> subprocess.Popen[bytes]:
-        fixed = {f"{library}_NUM_THREADS": str(self.seat.threads) for library in _THREAD_VARIABLES}
-        fixed["PYTHONHASHSEED"] = "0"
-        fixed["PYTHONPATH"] = os.pathsep.join(folder or os.curdir for folder in sys.path)
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "ssbench.running.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**_TUNING, **os.environ, **fixed},
-            start_new_session=True,
-        )
-        Thread(target=self._listen, args=(process,), daemon=True).start()
-        return process
-
-    def _listen(self, process: subprocess.Popen[bytes]) -> None:
-        assert process.stdout
-        with process.stdout as events, suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                self._inbox.put((self, pickle.load(events)))
-        process.wait()
-        self._inbox.put((self, None))
+        if process:
+            process.stop()
 
 
-class _Backlog:
-    """The cells that wait for one type of device."""
+class Pool:
+    """Cells and the workers that run them, which may come and go."""
 
-    def __init__(self) -> None:
-        self.cells: deque[Cell] = deque()
-        self.suspects: set[str] = set()
+    def __init__(self, cells: Sequence[Cell]) -> None:
+        self.workers: list[Worker] = []
+        self.inbox: SimpleQueue[tuple[Worker, Output]] = SimpleQueue()
+        self._waiting: defaultdict[str, deque[Cell]] = defaultdict(deque)
+        for cell in cells:
+            self._waiting[cell.recipe.compute.device].append(cell)
+        self._suspects: set[str] = set()
         """Keys of cells that shared a worker when it died. Each runs again alone."""
+        self._losses: Counter[str] = Counter()
 
-    def deal_to(self, worker: _Worker) -> bool:
-        if not self.cells or len(worker.cells) >= worker.seat.lanes:
+    @property
+    def done(self) -> bool:
+        return not (any(self._waiting.values()) or any(worker.cells for worker in self.workers))
+
+    def step(self) -> Iterator[Event]:
+        """Fill every free lane, and wait a moment for news."""
+        # Dealing one cell to each in turn spreads them evenly over the GPUs.
+        while sum(map(self._deal_to, self.workers)):
+            pass
+        for worker in self.workers:
+            worker.enforce_time_limit()
+        try:
+            worker, output = self.inbox.get(timeout=_SECONDS_BETWEEN_CHECKS)
+        except Empty:
+            return
+        if worker not in self.workers:
+            return
+        if isinstance(output, int):
+            yield from self._after_death(worker, status=output)
+            return
+        event = pickle.loads(output)
+        if isinstance(event, Failed) and event.stops_run:
+            raise InputError(event.error)
+        worker.hear(event)
+        yield event
+
+    def lose(self, worker: Worker) -> Iterator[Failed]:
+        """Its machine has gone, which is no fault of its cells unless that keeps happening."""
+        self.workers.remove(worker)
+        self._losses.update(worker.started.keys())
+        error = f"the machine that ran it was lost {_MOST_LOSSES} times"
+        for cell in reversed(worker.cells.values()):
+            if self._losses[cell.key] < _MOST_LOSSES:
+                self._waiting[worker.seat.device_type].appendleft(cell)
+            else:
+                yield Failed(cell.key, error, traceback=error)
+
+    def close(self) -> None:
+        for worker in self.workers:
+            worker.stop()
+
+    def _deal_to(self, worker: Worker) -> bool:
+        waiting = self._waiting[worker.seat.device_type]
+        if not waiting or len(worker.cells) >= worker.seat.lanes or worker.cause_of_death:
             return False
-        if worker.cells and not self.suspects.isdisjoint([self.cells[0].key, *worker.cells]):
+        if worker.cells and not self._suspects.isdisjoint([waiting[0].key, *worker.cells]):
             return False
-        worker.give(self.cells.popleft())
+        worker.give(waiting.popleft())
         return True
 
-
-def _after_death(worker: _Worker, backlog: _Backlog) -> Iterator[Failed]:
-    status = worker.stop()
-    error = worker.cause_of_death or f"its worker crashed or ran out of memory (status {status})"
-    lost, worker.cells, worker.started, worker.cause_of_death = worker.cells, {}, {}, None
-    if len(lost) == 1:
-        yield Failed(next(iter(lost)), error, traceback=error)
-    else:
-        backlog.suspects.update(lost)
-        backlog.cells.extendleft(reversed(lost.values()))
+    def _after_death(self, worker: Worker, status: int) -> Iterator[Failed]:
+        worker.stop()
+        crashed = f"its worker crashed or ran out of memory (status {status})"
+        error, lost = worker.cause_of_death or crashed, worker.cells
+        worker.cells, worker.started, worker.cause_of_death = {}, {}, None
+        if len(lost) == 1:
+            yield Failed(next(iter(lost)), error, traceback=error)
+        else:
+            self._suspects.update(lost)
+            self._waiting[worker.seat.device_type].extendleft(reversed(lost.values()))

@@ -1,9 +1,11 @@
 """A whole run: plan, reuse what is stored, train the rest and store it."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ssbench.contracts.registry import Registry
 from ssbench.data.folder import DataFolder
@@ -13,9 +15,12 @@ from ssbench.planning.plan import chosen_methods, plan_cells, with_controls
 from ssbench.planning.suite import Suite, find_suite, load_suite
 from ssbench.results.store import Store
 from ssbench.running.devices import Device, find_device
-from ssbench.running.messages import Failed, Finished, Noted, Orders, Progressed
+from ssbench.running.messages import Event, Failed, Finished, Noted, Orders, Progressed
 from ssbench.running.pool import Seat, run_cells, seats_for
 from ssbench.running.progress import Display
+
+if TYPE_CHECKING:
+    from ssbench.running.cluster.checked import Cluster
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ class Options:
     save_models: bool = False
     time_limit: float | None = None
     plugins: Sequence[Path] = ()
+    cluster: str | None = None
 
 
 @dataclass(frozen=True)
@@ -48,10 +54,18 @@ class Run:
     chosen: list[Cell]
     """Those that this run is to finish."""
     store: Store
+    cluster: "Cluster | None" = None
 
     @property
     def seats(self) -> list[Seat]:
+        if self.cluster:
+            return self.cluster.seats
         return seats_for(self.device, self.options.jobs, self.options.threads)
+
+    def events(self, cells: Sequence[Cell], orders: Orders) -> Generator[Event, None, None]:
+        if self.cluster:
+            return self.cluster.run_cells(cells, orders)
+        return run_cells(cells, self.seats, orders)
 
     def missing(self, stored: set[str]) -> list[Cell]:
         """One cell for each key that must be trained."""
@@ -78,15 +92,13 @@ class Run:
         sharing_key: dict[str, list[Cell]] = {}
         for cell in self.cells:
             sharing_key.setdefault(cell.key, []).append(cell)
-        failures, orders = (
-            0,
-            Orders(
-                keep_models=self.options.save_models,
-                checkpoints=self.store.checkpoints.absolute(),
-                time_limit=self.options.time_limit,
-            ),
+        orders = Orders(
+            keep_models=self.options.save_models,
+            checkpoints=self.store.checkpoints.absolute(),
+            time_limit=self.options.time_limit,
         )
-        with display.following(missing), closing(run_cells(missing, self.seats, orders)) as events:
+        failures = 0
+        with display.following(missing), closing(self.events(missing, orders)) as events:
             for event in events:
                 cells = sharing_key[event.key]
                 match event:
@@ -132,7 +144,27 @@ def data_folder(options: Options, display: Display) -> DataFolder:
 def plan_suite(suite: Suite, options: Options, display: Display) -> Run:
     labels = chosen_methods(suite, options.methods)
     store = Store(options.results, suite.name)
-    device = find_device(options.device)
-    compute = device.compute(suite.settings.precision, suite.settings.compile)
-    cells = plan_cells(suite, data_folder(options, display), compute)
-    return Run(suite, options, device, cells, with_controls(cells, labels), store)
+    folder = data_folder(options, display)
+    if cluster := _checked_cluster(suite, options, display):
+        device = cluster.survey.device
+        cells = cluster.adopt(plan_cells(suite, folder, cluster.survey.compute))
+    else:
+        device = find_device(options.device)
+        compute = device.compute(suite.settings.precision, suite.settings.compile)
+        cells = plan_cells(suite, folder, compute)
+    return Run(suite, options, device, cells, with_controls(cells, labels), store, cluster)
+
+
+def _checked_cluster(suite: Suite, options: Options, display: Display) -> "Cluster | None":
+    if options.cluster is None:
+        return None
+    if not find_spec("distributed"):
+        raise InputError("--cluster needs Dask: pip install 'ssbench[cluster]'")
+    from ssbench.running.cluster.checked import Cluster
+
+    def seating(device: Device, cores: int) -> list[Seat]:
+        return seats_for(device, options.jobs, options.threads, cores)
+
+    return Cluster.checked(
+        options.cluster, suite, options.device, options.plugins, seating, display.warn
+    )

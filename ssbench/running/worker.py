@@ -20,7 +20,8 @@ def main() -> None:
 
     def send(event: object) -> None:
         try:
-            replies.write(pickle.dumps(event))
+            # Pickled twice, so that a cluster's host can pass it on without importing torch.
+            replies.write(pickle.dumps(pickle.dumps(event)))
             replies.flush()
         except BrokenPipeError:
             os._exit(0)

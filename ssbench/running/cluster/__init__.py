@@ -1,0 +1,1 @@
+"""Runs the pool's workers on other machines, which a Dask cluster lends."""

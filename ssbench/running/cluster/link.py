@@ -1,0 +1,148 @@
+"""The client's end of one Dask worker. Each has a thread, so a slow one delays no other."""
+
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from threading import Thread
+from typing import Any
+
+from distributed import Client
+
+from ssbench.data.prepared import PreparedData, _array_path
+from ssbench.errors import InputError
+from ssbench.planning.cells import Cell
+from ssbench.running.cluster.host import Host, identity
+from ssbench.running.messages import Event, Finished, Orders, Survey
+from ssbench.running.pool import Pool, Seat, Worker
+from ssbench.running.process import Output
+
+_SECONDS_BETWEEN_POLLS = 0.2
+_CHUNK_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Greeting:
+    identity: str
+    survey: Survey
+    checkpoints: Path
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What each Dask worker is asked before it is given a cell."""
+
+    question: bytes
+    plugin_folders: Sequence[str]
+    surveyed: Mapping[str, Survey]
+    """The answers so far, by identity."""
+
+
+class Link:
+    def __init__(self, client: Client, address: str, cores: int, terms: Terms) -> None:
+        self.address, self.cores = address, cores
+        self.greeting: Greeting | None = None
+        self.error: Exception | None = None
+        self.workers: list[Worker] = []
+        self._errands: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
+        self._reports: list[Callable[[Output], None]] = []
+        self._provided: set[str] = set()
+        self.thread = Thread(target=self._serve, args=(client, terms), daemon=True)
+        self.thread.start()
+
+    def take_seats(self, pool: Pool, seats: Sequence[Seat], orders: Orders) -> None:
+        assert self.greeting
+        if orders.checkpoints:
+            orders = replace(orders, checkpoints=self.greeting.checkpoints)
+        self.workers = [_RemoteWorker(seat, orders, pool, self) for seat in seats]
+        pool.workers += self.workers
+
+    def tell(self, method: str, *arguments: object) -> None:
+        self._errands.put(partial(self._ask, method, *arguments))
+
+    def provide(self, data: PreparedData) -> None:
+        if data.content_hash not in self._provided:
+            self._provided.add(data.content_hash)
+            self._errands.put(partial(self._upload, data))
+
+    def start(self, threads: int, report: Callable[[Output], None]) -> "_RemoteProcess":
+        number = len(self._reports)
+        self._reports.append(report)
+        self.tell("start", number, threads)
+        return _RemoteProcess(self, number)
+
+    def close(self) -> None:
+        """Its thread ends after the errands that are queued."""
+        self._errands.put(None)
+
+    def _serve(self, client: Client, terms: Terms) -> None:
+        try:
+            self.greeting = self._greet(client, terms)
+            while errand := self._next_errand():
+                errand()
+        except Exception as error:
+            self.error = error
+
+    def _greet(self, client: Client, terms: Terms) -> Greeting:
+        # Unlike a task, this fails cleanly on a worker that has no ssbench.
+        name = client.run(identity, workers=[self.address])[self.address]
+        self._host = client.submit(
+            Host, terms.plugin_folders, actor=True, pure=False, workers=[self.address]
+        ).result()
+        survey = terms.surveyed.get(name) or pickle.loads(self._ask("survey", terms.question))
+        if isinstance(survey, str):
+            raise InputError(survey)
+        return Greeting(name, survey, self._ask("checkpoints"))
+
+    def _next_errand(self) -> Callable[[], object] | None:
+        try:
+            return self._errands.get(timeout=_SECONDS_BETWEEN_POLLS)
+        except Empty:
+            return self._poll
+
+    def _ask(self, method: str, *arguments: object) -> Any:
+        return getattr(self._host, method)(*arguments).result()
+
+    def _poll(self) -> None:
+        for number, output in self._ask("outputs"):
+            self._reports[number](output)
+
+    def _upload(self, data: PreparedData) -> None:
+        if self._ask("has", data):
+            return
+        for name in data.file_sizes:
+            self._ask("begin_array", data.content_hash, name)
+            with _array_path(data.content_hash, name).open("rb") as file:
+                while chunk := file.read(_CHUNK_BYTES):
+                    self._ask("extend_array", chunk)
+                    self._poll()  # Or cells that have finished would seem to pass a time limit.
+            self._ask("end_array")
+
+
+@dataclass(frozen=True)
+class _RemoteProcess:
+    link: Link
+    number: int
+
+    def send(self, message: object) -> None:
+        self.link.tell("send", self.number, message)
+
+    def stop(self) -> None:
+        self.link.tell("stop", self.number)
+
+
+class _RemoteWorker(Worker):
+    def __init__(self, seat: Seat, orders: Orders, pool: Pool, link: Link) -> None:
+        super().__init__(seat, orders, pool.inbox, link.start)
+        self._link = link
+
+    def give(self, cell: Cell) -> None:
+        self._link.provide(cell.data)
+        super().give(cell)
+
+    def hear(self, event: Event) -> None:
+        super().hear(event)
+        if isinstance(event, Finished):
+            self._link.tell("forget_checkpoint", event.key)

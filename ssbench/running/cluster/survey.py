@@ -1,0 +1,60 @@
+"""Asks a machine what it would compute with, and whether it has the client's code.
+
+The answer comes from a fresh interpreter, which sees what a worker would, however long ago Dask
+was started.
+"""
+
+import pickle
+import sys
+from contextlib import redirect_stdout
+
+from ssbench.contracts.settings import Plugin
+from ssbench.contracts.source_code import harness_code, plugin_code
+from ssbench.errors import InputError
+from ssbench.planning.cells import torch_minor
+from ssbench.planning.suite import Suite
+from ssbench.running.devices import find_device
+from ssbench.running.messages import Survey
+
+_ALL_FILES = "**/*.py"
+
+
+def question_for(suite: Suite, device: str) -> bytes:
+    """Plain values alone, so that a different ssbench can still read it."""
+    methods = [row.plugin for row in suite.methods]
+    controls = [control for method in methods if (control := method.control())]
+    used: list[Plugin] = [*methods, *controls, *(row.plugin for row in suite.datasets)]
+    plugins = {(plugin.name, plugin_code(plugin)): pickle.dumps(plugin) for plugin in used}
+    asked = plugins, device, suite.settings.precision, suite.settings.compile
+    return pickle.dumps((harness_code(_ALL_FILES), asked))
+
+
+def answer_to(question: bytes) -> Survey:
+    harness, asked = pickle.loads(question)
+    if harness != harness_code(_ALL_FILES):
+        raise InputError("its ssbench differs from this one; install the same on both")
+    plugins, device_name, precision, compile = asked
+    for (name, code), pickled in plugins.items():
+        try:
+            plugin = pickle.loads(pickled)
+        except Exception as error:
+            raise InputError(f"it cannot load the plugin {name}: {error}") from None
+        if plugin_code(plugin) != code:
+            raise InputError(f"its code for the plugin {name} differs; install the same on both")
+    device = find_device(device_name)
+    return Survey(device, device.compute(precision, compile), torch_minor())
+
+
+def main() -> None:
+    """Writes a survey, or the text of a refusal."""
+    answer: Survey | str
+    try:
+        with redirect_stdout(sys.stderr):
+            answer = answer_to(sys.stdin.buffer.read())
+    except InputError as refusal:
+        answer = str(refusal)
+    sys.stdout.buffer.write(pickle.dumps(answer))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+"""A worker's process, seen from outside: bytes go in and bytes come out."""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from threading import Thread
+
+Output = bytes | int
+"""A pickled event or, last of all, the exit status."""
+
+_THREAD_VARIABLES = ("OMP", "MKL", "OPENBLAS", "NUMBA")
+# Keep freed tensors in the heap. Otherwise glibc maps and zeroes them again at every step.
+_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(1 << 30), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
+# A hardware queue for each stream, and repeatable matrix products on several streams.
+_CUDA = {"CUDA_DEVICE_MAX_CONNECTIONS": "32", "CUBLAS_WORKSPACE_CONFIG": ":4096:8"}
+
+
+def start_python(module: str, threads: int, folders: Sequence[str] = ()) -> subprocess.Popen[bytes]:
+    """A fresh interpreter that imports from where this one does, and then from `folders`."""
+    fixed = {f"{library}_NUM_THREADS": str(threads) for library in _THREAD_VARIABLES}
+    fixed["PYTHONHASHSEED"] = "0"
+    fixed["PYTHONPATH"] = os.pathsep.join(folder or os.curdir for folder in [*sys.path, *folders])
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env={**_CUDA, **os.environ, **_HEAP, **fixed},
+        start_new_session=True,
+    )
+
+
+class Process:
+    def __init__(
+        self, threads: int, report: Callable[[Output], None], folders: Sequence[str] = ()
+    ) -> None:
+        self._process = start_python("ssbench.running.worker", threads, folders)
+        Thread(target=self._listen, args=(report,), daemon=True).start()
+
+    def send(self, message: object) -> None:
+        assert self._process.stdin
+        with suppress(BrokenPipeError):  # The listener reports its death.
+            self._process.stdin.write(pickle.dumps(message))
+            self._process.stdin.flush()
+
+    def stop(self) -> None:
+        assert self._process.stdin
+        self._process.kill()
+        with suppress(BrokenPipeError):
+            self._process.stdin.close()
+        self._process.wait()
+
+    def _listen(self, report: Callable[[Output], None]) -> None:
+        assert self._process.stdout
+        with self._process.stdout as events, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                report(pickle.load(events))
+        report(self._process.wait())

@@ -1,0 +1,259 @@
+"""`ssbench run --cluster`, on a real scheduler and workers that listen on loopback only."""
+
+import json
+import os
+import pickle
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import psutil
+import pytest
+from safetensors.numpy import load_file
+
+import toy_plugins
+from processes import has_ended, wait_until
+from ssbench import InputError
+from ssbench.contracts.registry import Registry
+from ssbench.contracts.task import Compute
+from ssbench.planning.suite import load_suite
+from ssbench.running.devices import Device
+from ssbench.running.messages import Failed, Finished, Orders, Progressed, Survey
+from ssbench.running.pool import Pool, Seat, Worker
+from ssbench.running.progress import Display
+from ssbench.running.run import Options, plan_run
+from support import cell_for
+from toy_plugins import NearestMean
+
+pytest.importorskip("distributed")
+
+from ssbench.running.cluster import checked, link, members, survey
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+MEANS = "labels_per_class = 4\nseeds = 3\n[datasets.blobs]\n[methods.nearest-mean]\n"
+
+
+class Dask:
+    """Each process has its own folder, cache and copy of the toy plugins."""
+
+    def __init__(self, folder):
+        self.folder, self.processes = folder, {}
+        contact = folder / "scheduler.json"
+        self._start("scheduler", "dask_scheduler", "--port", "0", "--scheduler-file", contact)
+        wait_until(lambda: contact.exists() and contact.read_text().endswith("}"))
+        self.address = json.loads(contact.read_text())["address"]
+
+    def add_worker(self, name):
+        if name not in self.processes:
+            self._start(name, "dask_worker", self.address, "--no-nanny", "--nthreads", "1")
+            wait_until(lambda: "Registered to" in (self.folder / name / "log").read_text())
+
+    def hanging_process(self, name):
+        record = self.folder / name / "hanging.pid"
+        pid = wait_until(lambda: record.exists() and record.read_text())
+        record.unlink()
+        return psutil.Process(int(pid))
+
+    def close(self):
+        for process in self.processes.values():
+            process.kill()
+            process.wait()
+
+    def _start(self, name, program, *arguments):
+        home = self.folder / name
+        home.mkdir()
+        shutil.copy(toy_plugins.__file__, home)
+        own = {"SSBENCH_CACHE": str(home / "cache"), "DASK_TEMPORARY_DIRECTORY": str(home)}
+        with (home / "log").open("w") as log:
+            self.processes[name] = subprocess.Popen(
+                [sys.executable, "-m", f"distributed.cli.{program}", *arguments, *LOOPBACK],
+                cwd=home,
+                env=os.environ | own,
+                stderr=log,
+            )
+
+
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    with closing(Dask(tmp_path_factory.mktemp("dask"))) as dask:
+        yield dask
+
+
+@pytest.fixture
+def dask(scheduler, cli, toys):
+    scheduler.add_worker("steady")
+    return scheduler
+
+
+def rows(results):
+    return pl.read_parquet(f"{results}/trial/*.parquet").drop("train_seconds", "finished_at")
+
+
+def test_results_equal_a_local_run_though_one_worker_joins_and_another_dies(
+    scheduler, cli, toys, write_suite, tmp_path
+):
+    mended = tmp_path / "mended"
+    suite = write_suite(
+        MEANS + f"fault = 'hang'\nmended_by = '{mended}'\n[methods.linear]\nsteps = 30"
+    )
+    options = ["--device", "cpu", "--save-models", "--quiet"]
+
+    def add_one_worker_and_kill_the_other():
+        try:
+            hanging = scheduler.hanging_process("doomed")
+            scheduler.add_worker("steady")
+            wait_until(lambda: list(tmp_path.glob("remote/trial/*.parquet")))
+        finally:
+            mended.touch()
+            scheduler.processes["doomed"].kill()
+        wait_until(lambda: has_ended(hanging))
+
+    scheduler.add_worker("doomed")
+    with ThreadPoolExecutor() as threads:
+        meddling = threads.submit(add_one_worker_and_kill_the_other)
+        remote = cli("run", suite, "--cluster", scheduler.address, "--results", "remote", *options)
+        assert remote.exit_code == 0, remote.stderr
+        meddling.result()
+    assert "was lost; its cells will run again" in remote.stderr
+    assert cli("run", suite, "--jobs", 1, "--results", "local", *options).exit_code == 0
+    assert len(rows("local")) == 6
+    assert rows("remote").equals(rows("local"))
+    for model in rows("local")["model"]:
+        saved = [load_file(Path(results, "trial", model)) for results in ("local", "remote")]
+        np.testing.assert_equal(*saved)
+    for name in ("doomed", "steady"):
+        assert len(list(scheduler.folder.glob(f"{name}/cache/prepared/*/train_inputs.npy"))) == 1
+
+
+def test_faults_fail_one_cell_each_data_goes_once_and_ctrl_c_stops_the_rest(dask, write_suite):
+    suite = write_suite(MEANS.replace("blobs]", "blobs]\nspread = 0.2"))
+    run = plan_run(suite, Options(device="cpu", cluster=dask.address), Display(quiet=True))
+    crashes, hangs, sound = (
+        cell_for(NearestMean(fault=fault), run.cells[0].dataset) for fault in ("crash", "hang", "")
+    )
+    events = run.events([crashes, hangs, sound], Orders(time_limit=3))
+    first, second, third = (event for event in events if isinstance(event, Failed | Finished))
+    assert "crashed" in first.error
+    assert "time limit" in second.error
+    assert third.result.scores.accuracy > 0.5
+    (dask.folder / "steady" / "hanging.pid").unlink(missing_ok=True)
+
+    def press_ctrl_c():
+        hanging = dask.hanging_process("steady")
+        signal.raise_signal(signal.SIGINT)
+        return hanging
+
+    [sent] = dask.folder.glob(f"steady/cache/prepared/{sound.data.content_hash}/train_inputs.npy")
+    written = sent.stat().st_mtime_ns
+    with ThreadPoolExecutor() as threads:
+        pressing = threads.submit(press_ctrl_c)
+        with pytest.raises(KeyboardInterrupt):
+            list(run.events([hangs], Orders()))
+    wait_until(lambda: has_ended(pressing.result()))
+    assert sent.stat().st_mtime_ns == written
+
+
+def test_a_worker_with_other_plugin_code_is_refused(dask, cli, write_suite):
+    copy = dask.folder / "steady" / "toy_plugins.py"
+    copy.write_text(copy.read_text().replace("self.pull * ", "2 * self.pull * "))
+    refused = cli("run", write_suite(MEANS), "--cluster", dask.address)
+    shutil.copy(toy_plugins.__file__, copy)
+    assert refused.exit_code == 2
+    assert "is refused: its code for the plugin nearest-mean differs" in refused.stderr
+    assert not Path("results").exists()
+
+
+def test_a_worker_with_another_ssbench_is_refused(toys, write_suite, monkeypatch):
+    question = survey.question_for(load_suite(write_suite(MEANS), Registry.installed()), "cpu")
+    assert survey.answer_to(question).device == Device("cpu")
+    monkeypatch.setattr(survey, "harness_code", lambda *files: "edited")
+    with pytest.raises(InputError, match="its ssbench differs"):
+        survey.answer_to(question)
+
+
+GPU = Survey(Device("cuda", (0, 1)), Compute("cuda", "bfloat16"), ("9", "9"))
+
+
+@pytest.fixture
+def plan_with(dask, write_suite, monkeypatch):
+    """Plans a run as if the cluster's workers had given these answers."""
+
+    def plan(*surveys):
+        class Answered:
+            def __init__(self, name, answer):
+                self.address, self.cores = name, 3
+                self.greeting = link.Greeting(name, answer, Path())
+
+        links = [Answered(f"node{number}", answer) for number, answer in enumerate(surveys)]
+        monkeypatch.setattr(checked, "_once_all_have_answered", lambda members: links)
+        suite = write_suite(MEANS + "[methods.linear]")
+        return plan_run(suite, Options(cluster=dask.address), Display(quiet=True))
+
+    return plan
+
+
+def test_keys_and_seats_are_those_of_the_workers(plan_with):
+    run = plan_with(GPU, GPU)
+    assert {cell.recipe.compute for cell in run.cells} == {Compute(), GPU.compute}
+    assert run.seats == [Seat("cuda:0", 24, 1), Seat("cuda:1", 24, 1), Seat("cpu", 1, 1)] * 2
+    newer = plan_with(replace(GPU, torch_minor=("9", "10")))
+    assert {cell.key for cell in run.cells}.isdisjoint(cell.key for cell in newer.cells)
+
+
+@pytest.mark.parametrize(
+    ("change", "shown"),
+    [
+        ({"torch_minor": ("9", "8")}, "cuda in bfloat16, torch 9.8"),
+        ({"compute": Compute("cuda")}, "cuda in float32, torch 9.9"),
+        ({"device": Device("cpu")}, "cpu in bfloat16, torch 9.9"),
+    ],
+)
+def test_workers_that_disagree_are_refused(plan_with, change, shown):
+    with pytest.raises(InputError, match=f"node1 has {shown}"):
+        plan_with(GPU, replace(GPU, **change))
+
+
+def test_a_cell_that_keeps_taking_its_machine_down_fails():
+    cell = cell_for(NearestMean())
+    pool, failures = Pool([cell]), []
+
+    class Starts:
+        def __init__(self, threads, report):
+            report(pickle.dumps(Progressed(cell.key, 0)))
+
+        def send(self, message):
+            pass
+
+    for _ in range(3):
+        assert not pool.done
+        pool.workers.append(Worker(Seat("cpu", 1, 1), Orders(), pool.inbox, Starts))
+        list(pool.step())
+        failures += pool.lose(pool.workers[0])
+    assert pool.done
+    assert [failure.error for failure in failures] == ["the machine that ran it was lost 3 times"]
+
+
+def test_an_unreachable_scheduler_is_bad_input(cli, toys, write_suite, monkeypatch):
+    monkeypatch.setattr(members, "_SECONDS_TO_CONNECT", 0.5)
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{held.getsockname()[1]}"
+        refused = cli("run", write_suite(MEANS), "--cluster", address)
+    assert refused.exit_code == 2
+    assert f"cannot reach a Dask scheduler at {address}" in refused.stderr
+
+
+def test_a_blank_address_and_a_missing_extra_are_explained(cli, toys, write_suite, monkeypatch):
+    monkeypatch.setattr(members, "Client", None)
+    assert "such as tcp://" in cli("run", write_suite(MEANS), "--cluster", "").stderr
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    refused = cli("run", write_suite(MEANS), "--cluster", "")
+    assert (refused.exit_code, "ssbench[cluster]" in refused.stderr) == (2, True)

@@ -46,7 +46,7 @@ def merge_copies(rows: Array, radius: float) -> Array:
         for row, close in zip(block, cdist(rows[block], rows[block]) <= radius, strict=True):
             if node_of_row[row] < 0:
                 node_of_row[block[close & (node_of_row[block] < 0)]] = len(founders)
-                founders.append(row)
+                founders.append(int(row))
     return node_of_row
 
 

@@ -72,6 +72,13 @@ def test_a_mass_of_identical_rows_is_kept_for_training():
     assert np.bincount(held.labels).tolist() == [100, 100]
 
 
+def test_masses_of_mixed_labels_are_not_scored_while_other_rows_can_be():
+    inputs = np.random.default_rng(4).normal(size=(1000, 4))
+    inputs[:250], inputs[250:500] = 0, 1
+    _, held = hold_out(Examples(inputs, np.arange(1000) % 2), 0.2)
+    assert len(np.unique(held.inputs, axis=0)) == len(held.inputs) == 100
+
+
 def test_a_class_that_is_one_row_repeated_is_still_scored():
     labels = np.arange(40) % 2
     _, held = hold_out(Examples(labels[:, None].astype(float), labels), 0.25)

@@ -85,7 +85,9 @@ def _draw_groups(labels: Array, groups: Array, share: float) -> Array:
         bulky = sizes[members] > max(share, _BULKY_SHARE) * total
         members = members[np.argsort(bulky, kind="stable")]
         midpoints = np.cumsum(sizes[members]) - sizes[members] / 2
-        count = max(1, np.searchsorted(midpoints, share * total))
+        # Each class gives a group. Mixed groups must give one only if they are nearly all there is.
+        fewest = int(stratum != _MIXED or total > (1 - share) * labelled.sum())
+        count = max(fewest, np.searchsorted(midpoints, share * total))
         held[members[: min(count, len(members) - 1)]] = True
     rows: Array = held[groups]
     return rows

@@ -80,4 +80,4 @@ def _pixels(path: Path, channels: int, height: int, width: int) -> Array:
         image = image.convert(_MODES[channels]).resize((width, height))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"cannot read the image {path}: {error}") from None
-    return np.atleast_3d(image).transpose(2, 0, 1)
+    return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)

@@ -72,6 +72,7 @@ SAVED_AS = {
     "pandas index saved twice": with_index(CLEAN, "Unnamed: 0"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
+    "quoted after a space": CLEAN.replace(",cat", ', "cat"'),
     "NA": CLEAN.replace("2.25,", "2.25,NA"),
 }
 

@@ -35,6 +35,8 @@ def as_names(values: "pl.Series") -> "pl.Series":
     text = (values.fill_nan(None) if values.dtype.is_float() else values).cast(pl.String)
     written = text.unique()
     names = written.str.replace_all(r"\s+", " ").str.strip_chars().str.normalize("NFC")
+    # Quotation marks that follow a space are left in by the parser.
+    names = names.str.replace(r'^"([^"]*)"$', "$1")
     numbers = names.str.replace(",", ".").cast(pl.Float64, strict=False)
     whole = numbers.cast(pl.Int64, strict=False)
     is_whole = (names.str.contains(_SAVED_AS_FLOAT) & (whole == numbers)).fill_null(False)

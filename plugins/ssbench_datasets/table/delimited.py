@@ -1,4 +1,4 @@
-"""CSV and TSV files. DuckDB tells the separator, and Arrow reads the rows strictly."""
+"""How a CSV or TSV file is laid out. DuckDB tells the separator."""
 
 import csv
 import json
@@ -9,17 +9,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
-import numpy as np
 import polars as pl
-import pyarrow as pa
-from pyarrow import csv as arrow_csv
 
-from ssbench import Array, InputError
+from ssbench import InputError
+from ssbench_datasets.table.records import Layout, read_records
 from ssbench_datasets.table.sheet import Sheet, column_name, column_names, no_column
 
 _HEAD_CHARACTERS = 1_000_000
 _HEAD_LINES = 200
-_BLOCK_BYTES = 1 << 24
 _TOTALS = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
@@ -51,14 +48,8 @@ def read_delimited(
     names = column_names(header, f"{path}, line {header_line}")
     decimal = dialect.decimal or _decimal_mark(head[rows.line_num :], separator, path, header_line)
 
-    options = arrow_csv.ConvertOptions(
-        column_types={name: pa.string() for name in names if is_text(name)},
-        null_values=["", "NA"],
-        true_values=[],
-        false_values=[],
-        decimal_point=decimal,
-    )
-    frame, lines = _rows(path, text, header_line, names, separator, options)
+    layout = Layout(header_line, names, list(filter(is_text, names)), separator, decimal)
+    frame, lines = read_records(path, text, layout)
     sheet = Sheet(path, frame, lines, "line", decimal)
     _refuse_totals(sheet)
     return sheet
@@ -131,63 +122,3 @@ def _refuse_totals(sheet: Sheet) -> None:
     for column in sheet.frame.select(pl.col(pl.String)):
         if _TOTALS.fullmatch(last := column[-1].strip()) and (column == column[-1]).sum() == 1:
             raise InputError(f"{sheet.place(-1)}: {last!r} marks a summary of the rows; remove it")
-
-
-def _rows(
-    path: Path,
-    text: str,
-    header_line: int,
-    names: Sequence[str],
-    separator: str,
-    options: arrow_csv.ConvertOptions,
-) -> tuple[pl.DataFrame, Array]:
-    """The rows that are not blank, and the line on which each starts."""
-    uneven: list[arrow_csv.InvalidRow] = []
-
-    def skip_if_blank(row: arrow_csv.InvalidRow) -> str:
-        uneven.append(row)
-        return "error" if row.text.replace(separator, "").strip() else "skip"
-
-    try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(text.encode() + b"\n"),
-            # Arrow numbers the rows only when it reads them in one thread.
-            arrow_csv.ReadOptions(
-                use_threads=False,
-                block_size=_BLOCK_BYTES,
-                skip_rows=header_line,
-                column_names=names,
-            ),
-            arrow_csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=skip_if_blank,
-            ),
-            options,
-        )
-    except pa.ArrowInvalid as error:
-        if not uneven:
-            raise InputError(f"cannot read {path}: {error}") from None
-        row = uneven[-1]
-        raise InputError(
-            f"{path}, line {row.number}: the header on line {header_line} has "
-            f"{row.expected_columns} columns, but this has {row.actual_columns}: {row.text[:60]!r}"
-        ) from None
-
-    frame = pl.DataFrame(table)
-    records = header_line + 1 + np.arange(frame.height + len(uneven))
-    lines = np.delete(records, [row.number - header_line - 1 for row in uneven])
-    words = frame.select(pl.col(pl.String))
-    for column in words if '"' in text else ():
-        breaks = column.str.count_matches("\n", literal=True).to_numpy()
-        lines += (breaks.cumsum() - breaks).astype(np.int64)
-    # The line break added above ends up inside the last value only if its quote is still open.
-    if frame.height and str(frame[-1, -1]).endswith("\n") and not text.rstrip().endswith('"'):
-        raise InputError(f"{path}, line {lines[-1]}: a quotation mark is never closed")
-    filled = frame.select(
-        pl.any_horizontal(
-            pl.col(pl.String).str.strip_chars() != "", pl.exclude(pl.String).is_not_null()
-        )
-    ).to_series()
-    return frame.filter(filled), lines[filled.to_numpy()]

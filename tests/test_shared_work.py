@@ -16,7 +16,7 @@ WORLD = SimpleNamespace()
 @pytest.fixture(autouse=True)
 def empty_cache_and_stopped_clock(tmp_path, monkeypatch):
     monkeypatch.setenv("SSBENCH_CACHE", str(tmp_path))
-    monkeypatch.setattr(shared_work, "perf_counter", lambda: WORLD.now)
+    monkeypatch.setattr(shared_work, "process_time", lambda: WORLD.now)
     WORLD.now, WORLD.builds, WORLD.broken = 0.0, 0, False
 
 

@@ -1,7 +1,7 @@
 """Work on the pool that many cells need, such as a neighbour graph, done once for all of them."""
 
 from collections.abc import Callable, Mapping
-from time import perf_counter
+from time import process_time
 from typing import Any
 
 import numpy as np
@@ -24,17 +24,17 @@ def once_per_pool(
     `build` is a module's function, and the arguments are JSON values. Each cell is charged the
     time that building took, whether it built, waited or only read.
     """
-    started, pool = perf_counter(), task.unlabelled
+    started, pool = process_time(), task.unlabelled
     rows = [pool.source, pool.index, pool.scaling.offset, pool.scaling.factor]
     key = digest(code_behind(build), build.__qualname__, arguments, list(map(digest_array, rows)))
     path = private_cache("shared") / f"{key}.npz"
     with FileLock(path.with_suffix(".lock")):
         if not path.is_file():
-            building = perf_counter()
+            building = process_time()
             built: dict[str, Any] = dict(build(pool, *arguments))
             with atomic(path) as scratch, scratch.open("wb") as file:
-                np.savez(file, **built | {_SECONDS: perf_counter() - building})
+                np.savez(file, **built | {_SECONDS: process_time() - building})
     with np.load(path) as stored:
         arrays = dict(stored)
-    task.monitor.extra_seconds.append(float(arrays.pop(_SECONDS)) - (perf_counter() - started))
+    task.monitor.extra_seconds.append(float(arrays.pop(_SECONDS)) - (process_time() - started))
     return arrays

@@ -1,6 +1,6 @@
 """One cell from its split to its scores."""
 
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 
@@ -55,9 +55,9 @@ class CellRun:
         if self._training:
             return self._result(self._training.finish(), self._training.seconds)
         with RandomState(self._cell.seed, "cpu"):
-            started = perf_counter()
+            started = process_time()
             predictor = self._cell.recipe.method.fit(self._task)
-            return self._result(predictor, perf_counter() - started)
+            return self._result(predictor, process_time() - started)
 
     def close(self) -> None:
         if self._training:

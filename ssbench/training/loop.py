@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from copy import deepcopy
 from dataclasses import asdict
-from time import perf_counter
+from time import process_time
 from typing import Any
 
 import torch
@@ -143,9 +143,9 @@ class Training:
 
     @contextmanager
     def _timed(self) -> Iterator[None]:
-        started = perf_counter()
+        started = process_time()
         yield
-        self.seconds += perf_counter() - started
+        self.seconds += process_time() - started
 
 
 def _capturable_stream() -> torch.cuda.Stream:

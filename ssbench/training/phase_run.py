@@ -1,6 +1,6 @@
 """One phase under way: its batches, its optimiser, its curves and what its steps cost."""
 
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Any
 
 import torch
@@ -34,10 +34,13 @@ class PhaseRun:
 
     def advance(self, steps: int) -> float:
         """Take about this many steps. Returns what they cost with the device to themselves."""
-        started, done_before = perf_counter(), self.steps_done
         if not self._graphed:
+            # Processor time does not count the moments when another process had the core.
+            clock = process_time if self._device == "cpu" else perf_counter
+            started = clock()
             self._take(steps)
-            return perf_counter() - started
+            return clock() - started
+        done_before = self.steps_done
         if self._seconds_a_step is None:
             self._seconds_a_step = self._time_alone()
         else:

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ssbench.analysis.leaderboard import leaderboard as leaderboard
     from ssbench.contracts.backbone import Backbone as Backbone
     from ssbench.contracts.backbone import BackboneSetting as BackboneSetting
     from ssbench.contracts.dataset import UNLABELLED as UNLABELLED
@@ -14,10 +15,14 @@ if TYPE_CHECKING:
     from ssbench.contracts.dataset import Dataset as Dataset
     from ssbench.contracts.dataset import Examples as Examples
     from ssbench.contracts.dataset import Files as Files
+    from ssbench.contracts.dataset import NewInputs as NewInputs
     from ssbench.contracts.dataset import RemoteFile as RemoteFile
     from ssbench.contracts.hooks import hookimpl as hookimpl
     from ssbench.contracts.method import Method as Method
     from ssbench.contracts.method import Predictor as Predictor
+    from ssbench.contracts.paths import SuitePath as SuitePath
+    from ssbench.contracts.picture import Picture as Picture
+    from ssbench.contracts.picture import Subject as Subject
     from ssbench.contracts.problem import ANY_INPUT as ANY_INPUT
     from ssbench.contracts.problem import Array as Array
     from ssbench.contracts.problem import Invariance as Invariance
@@ -27,9 +32,13 @@ if TYPE_CHECKING:
     from ssbench.contracts.task import Monitor as Monitor
     from ssbench.contracts.task import Rows as Rows
     from ssbench.contracts.task import Task as Task
+    from ssbench.data.image_files import ImageFiles as ImageFiles
     from ssbench.data.near_copies import near_copy_groups as near_copy_groups
+    from ssbench.data.sampling import hold_out as hold_out
     from ssbench.data.shared_work import once_per_pool as once_per_pool
     from ssbench.errors import InputError as InputError
+    from ssbench.estimator import SemiSupervisedClassifier as SemiSupervisedClassifier
+    from ssbench.running.api import run as run
     from ssbench.training.method import NeuralMethod as NeuralMethod
     from ssbench.training.network import Batch as Batch
     from ssbench.training.network import Losses as Losses
@@ -40,16 +49,31 @@ if TYPE_CHECKING:
     from ssbench.training.optimisers import LinearDecay as LinearDecay
 
 _EXPORTS = {
+    "analysis.leaderboard": ["leaderboard"],
     "contracts.backbone": ["Backbone", "BackboneSetting"],
-    "contracts.dataset": ["UNLABELLED", "Data", "Dataset", "Examples", "Files", "RemoteFile"],
+    "contracts.dataset": [
+        "UNLABELLED",
+        "Data",
+        "Dataset",
+        "Examples",
+        "Files",
+        "NewInputs",
+        "RemoteFile",
+    ],
     "contracts.hooks": ["hookimpl"],
     "contracts.method": ["Method", "Predictor"],
+    "contracts.paths": ["SuitePath"],
+    "contracts.picture": ["Picture", "Subject"],
     "contracts.problem": ["ANY_INPUT", "Array", "Invariance", "Problem"],
     "contracts.settings": ["Settings"],
     "contracts.task": ["Curve", "Monitor", "Rows", "Task"],
+    "data.image_files": ["ImageFiles"],
     "data.near_copies": ["near_copy_groups"],
+    "data.sampling": ["hold_out"],
     "data.shared_work": ["once_per_pool"],
     "errors": ["InputError"],
+    "estimator": ["SemiSupervisedClassifier"],
+    "running.api": ["run"],
     "training.method": ["NeuralMethod"],
     "training.network": ["Batch", "Losses", "Network", "Phase"],
     "training.optimisers": ["SGD", "Adam", "LinearDecay"],

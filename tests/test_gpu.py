@@ -1,20 +1,35 @@
 """The CUDA path. Its scheduling is tested without a GPU in test_scheduler.py."""
 
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pyarrow.dataset as ds
 import pytest
 import torch
 
+from ssbench import InputError, Invariance
+from ssbench.contracts.registry import Registry
 from ssbench.contracts.task import Monitor
 from ssbench.running.lanes import StreamLane
 from ssbench.running.messages import Finished
 from ssbench.running.scheduler import Scheduler
 from ssbench.running.serving import set_up_gpu
 from ssbench.training import graphs
+from ssbench_methods.fixmatch import FixMatch
 from ssbench_methods.ladder import Ladder
-from support import GPU, IMAGES, cell_for, needs_gpu, result_of, start, weights_of
+from ssbench_methods.masked_lstm import MaskedLstm
+from support import (
+    GPU,
+    IMAGES,
+    SEQUENCES,
+    VECTORS,
+    cell_for,
+    needs_gpu,
+    result_of,
+    start,
+    weights_of,
+)
 from toy_plugins import Linear, LinearNetwork
 
 pytestmark = needs_gpu
@@ -126,3 +141,39 @@ def test_a_suite_sends_neural_methods_to_the_gpu_and_others_to_the_cpu(cli, toys
     rows = ds.dataset("results/trial").to_table().to_pylist()
     places = {(row["method"], row["device"]) for row in rows}
     assert places == {("linear", "cuda"), ("nearest-mean", "cpu")}
+
+
+NEURAL = [e.plugin for e in Registry.installed().entries if getattr(e.plugin, "neural", False)]
+VARIANTS = [
+    *[plugin(steps=12) for plugin in NEURAL],
+    Ladder(steps=12, preset="mlp"),
+    Ladder(steps=12, preset="conv-small", denoising_cost=[1.0] * 10, whiten=True),
+    *[MaskedLstm(steps=12, schedule=schedule) for schedule in ("rising", "random", "learned")],
+    *[FixMatch(steps=12, backbone=name, align=True) for name in ("deep-cnn", "wrn")],
+]
+DATA = [
+    IMAGES.replace(shape=(3, 16, 16), invariances=get_args(Invariance)),
+    SEQUENCES.replace(invariances=get_args(Invariance)),
+    VECTORS,
+]
+
+
+@pytest.mark.parametrize(
+    ("method", "dataset"),
+    [
+        pytest.param(method, dataset, id=f"{method.name}-{dataset.kind}")
+        for method in VARIANTS
+        for dataset in DATA
+        if dataset.kind in method.inputs
+    ],
+)
+def test_every_built_in_is_captured_with_no_change_to_its_result(method, dataset, monkeypatch):
+    compute = replace(GPU, precision="float32") if method.needs_float32 else GPU
+    try:
+        cell, notes = cell_for(method, dataset, compute=compute), []
+    except InputError as refusal:
+        pytest.skip(str(refusal))
+    captured = weights_of(cell, Monitor(note=notes.append))
+    assert notes == []
+    monkeypatch.setattr(graphs, "EAGER_STEPS", 1000)
+    np.testing.assert_equal(captured, weights_of(cell))

@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from ssbench import Data, Dataset, Examples, Method, Network, NeuralMethod, hookimpl
+from ssbench import Data, Dataset, Examples, Invariance, Method, Network, NeuralMethod, hookimpl
 
 
 class Blobs(Dataset):
@@ -24,6 +24,7 @@ class Blobs(Dataset):
     classes: tuple[str, ...] = ("ant", "bee", "cat")
     rows_per_class: int = 30
     spread: float = 0.3
+    invariances: tuple[Invariance, ...] = ("noise",)
 
     def load(self, files, seed):
         rng = np.random.default_rng(0)
@@ -36,7 +37,7 @@ class Blobs(Dataset):
 
         half = self.shape[0] // 2
         views = (half, self.shape[0] - half) if self.kind == "views" else ()
-        return Data(self.kind, examples(), examples(), self.classes, views, ["noise"])
+        return Data(self.kind, examples(), examples(), self.classes, views, self.invariances)
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,11 @@ WARM_UP_STEPS = 10
 def small_cnn(n_classes, batch_norm):
     layers = []
     for before, after in WIDTHS:
-        norm = [nn.BatchNorm2d(after)] if batch_norm else []
         convolution = nn.Conv2d(before, after, 3, padding=1, bias=not batch_norm)
-        layers += [convolution, *norm, nn.ReLU(), nn.MaxPool2d(2)]
+        if batch_norm:  # In the order of ssbench's small-cnn.
+            layers += [convolution, nn.MaxPool2d(2), nn.BatchNorm2d(after), nn.ReLU()]
+        else:
+            layers += [convolution, nn.ReLU(), nn.MaxPool2d(2)]
     head = [nn.Flatten(), nn.Linear(128 * 9, 128), nn.ReLU(), nn.Linear(128, n_classes)]
     return nn.Sequential(*layers, *head)
 

@@ -30,13 +30,13 @@ class Drawing:
 
 def chart_drawings(name: str, studies: list[Study]) -> Iterator[Drawing]:
     chart = CHARTS[name]
-    for study in filter(chart.possible, studies):
+    for study in studies:
+        parts: dict[tuple[str, ...], Study] = {(): study}
         if chart.of_one_method:
-            for method in study.methods:
-                draw = partial(chart.draw, study=study.only("method", [method]))
-                yield Drawing((study.dataset, name, method), draw)
-        else:
-            yield Drawing((study.dataset, name), partial(chart.draw, study=study))
+            parts = {(method,): study.only("method", [method]) for method in study.methods}
+        for methods, part in parts.items():
+            if chart.possible(part):
+                yield Drawing((study.dataset, name, *methods), chart.of(part))
 
 
 def picture_drawings(

@@ -50,8 +50,9 @@ def _terminal(table: Table) -> str:
             lines.append([Entry(entry.remark) for entry in row])
     names, *figures = zip(*lines, strict=True)
     columns = [_padded([entry.text + entry.mark for entry in names]), *map(_aligned, figures)]
-    roomy = sum(cell_len(column[0]) + 2 for column in columns) - 2 <= _WIDTH
-    header, *rows = (("  " if roomy else " ").join(line) for line in zip(*columns, strict=True))
+    tight = cell_len(" ".join(column[0] for column in columns))
+    gap = " " if tight <= _WIDTH < tight + len(columns) - 1 else "  "
+    header, *rows = (gap.join(line) for line in zip(*columns, strict=True))
     body = [line.rstrip() for line in (header, "-" * cell_len(header), *rows)]
     return "\n".join([_filled(table.title), *body, *map(_filled, table.notes)])
 

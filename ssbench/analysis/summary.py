@@ -1,5 +1,6 @@
 """From one row for each cell to one for each data set, method and budget."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -55,31 +56,27 @@ def summarise(rows: pl.DataFrame, metric: Metric) -> pl.DataFrame:
     return _with_grid_choices(summary).select(_COLUMNS)
 
 
-def _figures(column: pl.DataFrame, metric: Metric) -> list[tuple[Any, ...]]:
+def _figures(column: pl.DataFrame, metric: Metric) -> Iterator[tuple[Any, ...]]:
     """The statistics of one data set at one budget, in the order of `_FIGURES`."""
-    control_of = dict(sorted(column.select("method", "control").unique().rows()))
+    control_of = dict(zip(column["method"], column["control"], strict=True))
     place_of = {method: place for place, method in enumerate(control_of)}
-    methods, seeds = (column[name].rank("dense").to_numpy() - 1 for name in ("method", "seed"))
+    seeds, seed_places = np.unique(column["seed"], return_inverse=True)
     # The extra row stays empty, and stands for a control that has no results.
-    table = np.full((len(place_of) + 1, seeds.max() + 1), np.nan)
-    table[methods, seeds] = column["value"]
+    table = np.full((len(place_of) + 1, len(seeds)), np.nan)
+    table[[place_of[method] for method in column["method"]], seed_places] = column["value"]
     values, controls = table[:-1], table[[place_of.get(name, -1) for name in control_of.values()]]
 
     mean, interval, count = estimate(values)
     gain, gain_interval, pairs = estimate(metric.sign * (values - controls))
-    gap = (metric.sign * mean).max() - metric.sign * mean
-    return [
-        (
-            *(column["dataset"][0], column["budget"][0], method),
-            *(mean[i], interval[i], count[i]),
-            *(standing, standing == "tied" and bool(gap[i] > metric.margin or count[i] < 2)),
-            *(gain[i], gain_interval[i], pairs[i]),
-            verdict(gain[i], gain_interval[i], metric.margin) if pairs[i] else None,
-        )
-        for i, (method, standing) in enumerate(
-            zip(place_of, standings(metric.sign * values), strict=True)
-        )
-    ]
+    trails = (metric.sign * mean).max() - metric.sign * mean > metric.margin
+    where = column["dataset"][0], column["budget"][0]
+    for (method, i), standing in zip(
+        place_of.items(), standings(metric.sign * values), strict=True
+    ):
+        too_few = standing == "tied" and bool(trails[i] or count[i] < 2)
+        judged = verdict(gain[i], gain_interval[i], metric.margin) if pairs[i] else None
+        own, paired = (mean[i], interval[i], count[i]), (gain[i], gain_interval[i], pairs[i])
+        yield *where, method, *own, standing, too_few, *paired, judged
 
 
 def _best_first(summary: pl.DataFrame, metric: Metric) -> pl.DataFrame:

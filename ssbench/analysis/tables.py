@@ -1,5 +1,6 @@
 """Lays a summary out as tables of text: methods down, budgets across."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from ssbench.durations import duration
 Row = dict[str, Any]
 
 BEST, TIED, CHOSEN, ABSENT = "*", "~", "†", "–"
+_MARKS = {"best": BEST, "tied": TIED, "behind": ""}
 
 
 @dataclass(frozen=True)
@@ -76,15 +78,15 @@ def budgets_of(part: pl.DataFrame) -> list[str]:
 
 
 def _scores(part: pl.DataFrame, metric: Metric) -> Table:
-    def score(row: Row, peers: pl.DataFrame) -> Entry:
+    def score(row: Row, peers: list[Row]) -> Entry:
         if not row["seeds"]:
             return Entry("failed")
-        mark = {"best": BEST, "tied": TIED, "behind": ""}[row["standing"]] * contested
+        mark = _MARKS[row["standing"]] if entrants[row["budget"]] > 1 else ""
         failed = f"{row['failed']} of {row['failed'] + row['seeds']} failed"
         remark = failed if row["failed"] else _fewer(row, peers, "seeds")
         return Entry(metric.show(row["mean"], row["interval"]), mark, remark)
 
-    contested = part["method"].n_unique() > 1
+    entrants = Counter(part.drop_nulls("mean")["budget"])
     header, rows = _grid(part, score)
     over = _count_seeds(part, "seeds", header, rows)
     times = part.group_by("method", maintain_order=True).agg(
@@ -105,7 +107,8 @@ def _score_notes(part: pl.DataFrame, marks: set[str]) -> list[str]:
         tied = f"; {TIED} cannot be told from the best" * (TIED in marks)
         notes.append(f"{BEST} best in its column{tied}.")
     if unsure := budgets_of(part.filter("too_few_seeds")):
-        notes.append(f"Too few seeds to tell which is best at {', '.join(unsure)} labels.")
+        columns = f"column{'s' * (len(unsure) > 1)} {', '.join(unsure)}"
+        notes.append(f"Too few seeds to tell which is best in {columns}.")
     if CHOSEN in marks:
         scored_on = part["scored_on"][0]
         notes.append(
@@ -123,7 +126,7 @@ def _score_notes(part: pl.DataFrame, marks: set[str]) -> list[str]:
 
 
 def _gains(part: pl.DataFrame, metric: Metric) -> Table:
-    def gain(row: Row, peers: pl.DataFrame) -> Entry:
+    def gain(row: Row, peers: list[Row]) -> Entry:
         if not row["gain_seeds"]:
             return Entry(ABSENT)
         remark = ", ".join(filter(None, [row["verdict"], _fewer(row, peers, "gain_seeds")]))
@@ -149,7 +152,7 @@ def gain_heading(metric: Metric) -> str:
 
 
 def _labels_saved(part: pl.DataFrame) -> Table:
-    def needs(row: Row, _: pl.DataFrame) -> Entry:
+    def needs(row: Row, _: list[Row]) -> Entry:
         count = row["control_needs"]
         number = f"{count:.2g}" if count < 10 else f"{count:,.0f}"
         return Entry((row["control_needs_bound"] or "") + number)
@@ -159,18 +162,18 @@ def _labels_saved(part: pl.DataFrame) -> Table:
 
 
 def _grid(
-    part: pl.DataFrame, show: Callable[[Row, pl.DataFrame], Entry]
+    part: pl.DataFrame, show: Callable[[Row, list[Row]], Entry]
 ) -> tuple[list[str], list[list[Entry]]]:
     """The header and the rows. `show` gets a row of the summary, and all those of its method."""
     budgets, rows = budgets_of(part), []
-    for peers in part.partition_by("method"):
-        entries = {row["budget"]: show(row, peers) for row in peers.iter_rows(named=True)}
-        rows.append([Entry(peers["method"][0]), *(entries.get(b, Entry(ABSENT)) for b in budgets)])
+    for method, peers in part.rows_by_key("method", named=True).items():
+        entries = {row["budget"]: show(row, peers) for row in peers}
+        rows.append([Entry(method), *(entries.get(b, Entry(ABSENT)) for b in budgets)])
     return ["method", *budgets], rows
 
 
-def _fewer(row: Row, peers: pl.DataFrame, column: str) -> str:
-    return "" if row[column] == peers[column].max() else f"n={row[column]}"
+def _fewer(row: Row, peers: list[Row], column: str) -> str:
+    return "" if row[column] == max(peer[column] for peer in peers) else f"n={row[column]}"
 
 
 def _count_seeds(

@@ -16,7 +16,6 @@ Folders = Annotated[
     list[Path],
     typer.Option(
         metavar="DIR",
-        show_default="results",
         help=f"The folder that holds results. Repeat it to add another's rows, or `{PUBLISHED}`.",
     ),
 ]

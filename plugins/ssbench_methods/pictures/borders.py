@@ -41,7 +41,7 @@ class Borders(Picture):
                 _draw_codebook(axes, model, view)
                 axes.set(title=f"{model.label}, view {view + 1}", xlabel="feature 1")
             row[0].set_ylabel("feature 2")
-        figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside right", markerscale=2)
+        figure.legend(handles=grid[0, 0].lines, loc="outside right center", markerscale=2)
 
 
 def codebook_of(model: Subject.Model, view: int) -> tuple[Array, Array, Array]:
@@ -78,6 +78,6 @@ def _draw_codebook(axes: "Axes", model: Subject.Model, view: int) -> None:
     for label in np.unique(classes):
         axes.contour(x, y, classes[nearest] == label, [0.5], colors="#333333", linewidths=0.7)
     names = cast(NearestVector, model.predictor).problem.classes
-    for vector, label in zip(vectors, classes, strict=True):
+    for (across, up), label in zip(vectors, classes, strict=True):
         box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": f"C{label}"}
-        axes.text(*vector, names[label], size=6.5, ha="center", va="center", bbox=box)
+        axes.text(across, up, names[label], size=6.5, ha="center", va="center", bbox=box)

@@ -28,7 +28,7 @@ class Filters(Picture):
     def draw(self, figure: "Figure", subject: Subject) -> None:
         rows = ceil(len(subject.models) / _ACROSS)
         columns = ceil(len(subject.models) / rows)
-        figure.set_size_inches(3.3 * columns, 3.7 * rows)
+        figure.set_size_inches(3.3 * columns, 3.9 * rows)
         for place, model in enumerate(subject.models, 1):
             sdae = cast("Sdae", model.method)
             noise = (

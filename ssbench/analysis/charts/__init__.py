@@ -16,6 +16,9 @@ class Chart:
     possible: Callable[[Study], bool] = lambda study: True
     of_one_method: bool = False
 
+    def of(self, study: Study) -> Callable[[Figure], None]:
+        return lambda figure: self.draw(figure, study)
+
 
 CHARTS = {
     "labels": Chart("Against the number of labels", scores.label_curves),
@@ -25,6 +28,8 @@ CHARTS = {
         "Training curves", training.training_curves, lambda s: training.curve_points(s).height > 0
     ),
     "confusion": Chart("Confusion matrices", mistakes.confusion_matrices, of_one_method=True),
-    "pairs": Chart("Most confused pairs", mistakes.confused_pairs, of_one_method=True),
+    "pairs": Chart(
+        "Most confused pairs", mistakes.confused_pairs, mistakes.any_made, of_one_method=True
+    ),
     "classes": Chart("Precision and recall", mistakes.precision_and_recall, of_one_method=True),
 }

@@ -28,8 +28,13 @@ def confusion_matrices(figure: Figure, study: Study) -> None:
                 )
         axes.set_xticks(range(len(names)), names, rotation=90 * (max(map(len, names)) > 2))
         axes.set_yticks(range(len(names)), names)
+        axes.tick_params(labelsize=min(9, 260 / len(names)))
         axes.set(xlabel="predicted", ylabel="true class", title=at_budget(budget))
-    figure.suptitle(_title(study, confusions, "% of each true class"))
+    style.title(figure, study, _subject(study, confusions, "% of each true class"))
+
+
+def any_made(study: Study) -> bool:
+    return bool(most_confused(list(study.confusions(*study.methods).values())))
 
 
 def confused_pairs(figure: Figure, study: Study) -> None:
@@ -45,9 +50,7 @@ def confused_pairs(figure: Figure, study: Study) -> None:
     names = [f"{_short(classes[true])} read as {_short(classes[read])}" for true, read in pairs]
     grid[0].set_yticks(range(len(names)), names)
     grid[0].invert_yaxis()
-    figure.suptitle(
-        f"{study.dataset}, {study.methods[0]}: most confused pairs, % of the true class"
-    )
+    style.title(figure, study, f"{study.methods[0]}, most confused pairs, % of the true class")
 
 
 def precision_and_recall(figure: Figure, study: Study) -> None:
@@ -64,7 +67,7 @@ def precision_and_recall(figure: Figure, study: Study) -> None:
     style.legend(
         figure, grid[0].lines, ["precision", "recall"], loc="outside lower center", ncols=2
     )
-    figure.suptitle(_title(study, confusions, "precision and recall (%)"))
+    style.title(figure, study, _subject(study, confusions, "precision and recall (%)"))
 
 
 def _at_both_ends(study: Study) -> dict[str, Confusion]:
@@ -79,11 +82,11 @@ def _classes(confusions: dict[str, Confusion]) -> tuple[list[int], list[str]]:
     return shown, [_short(first.classes[label]) for label in shown]
 
 
-def _title(study: Study, confusions: dict[str, Confusion], what: str) -> str:
+def _subject(study: Study, confusions: dict[str, Confusion], what: str) -> str:
     first = next(iter(confusions.values()))
     shown, total = len(first.shown_classes()), len(first.classes)
-    some = f"\nthe {shown} most confused of {total} classes" * (shown < total)
-    return f"{study.dataset}, {study.methods[0]}: {what}, seeds pooled{some}"
+    some = f", the {shown} most confused of {total} classes" * (shown < total)
+    return f"{study.methods[0]}, {what}{some}"
 
 
 def _short(name: str) -> str:

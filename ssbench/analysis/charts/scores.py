@@ -21,13 +21,13 @@ _VERDICTS = {
 
 
 def label_curves(figure: Figure, study: Study) -> None:
-    figure.suptitle(f"{study.dataset}: {study.metric.words}, mean and 95% interval")
     if len(study.budgets) == 1:
         _one_budget(figure, study)
     elif len(study.methods) <= _MOST_LINES:
         _together(figure, study)
     else:
         _a_panel_each(figure, study)
+    style.title(figure, study, f"{study.metric.words}, mean and 95% interval")
 
 
 def gains(figure: Figure, study: Study) -> None:
@@ -47,7 +47,7 @@ def gains(figure: Figure, study: Study) -> None:
             axes.errorbar(gain, places, xerr=interval, fmt=marker, color=colour, markersize=5)
     keys = [Line2D([], [], color=colour, marker=marker) for colour, marker in _VERDICTS.values()]
     style.legend(figure, keys, list(_VERDICTS), loc="outside lower center", ncols=len(keys))
-    figure.suptitle(f"{study.dataset}: {gain_heading(metric).lower()}, mean and 95% interval")
+    style.title(figure, study, f"{gain_heading(metric).lower()}, mean and 95% interval")
 
 
 def _one_budget(figure: Figure, study: Study) -> None:
@@ -144,4 +144,4 @@ def _frame(axes: Axes, study: Study, places: dict[str, float]) -> None:
 def _shown(
     rows: pl.DataFrame, study: Study, mean: str = "mean", interval: str = "interval"
 ) -> Array:
-    return rows.select(mean, interval).to_numpy().T * study.metric.scale
+    return np.asarray(rows.select(mean, interval).to_numpy().T * study.metric.scale)

@@ -14,6 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from ssbench.analysis.study import Study
+
 # Okabe and Ito's colours for colour-blind readers, less the yellow that vanishes on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 BLUE, VERMILION = COLOURS[:2]
@@ -65,6 +67,15 @@ def panels(
     for spare in grid.flat[count:]:
         spare.remove()
     return list(grid.flat[:count])
+
+
+def title(figure: Figure, study: Study, what: str) -> None:
+    """A chart may travel alone, so it says how many seeds it rests on, and what failed."""
+    least, *others = study.scored["seeds"].unique().sort()
+    seeds = f"{least} to {others[-1]} seeds" if others else f"{least} seed{'s' * (least > 1)}"
+    failed = study.summary["failed"].sum()
+    basis = f"{seeds}, {failed} failed" if failed else seeds
+    figure.suptitle(wrapped(f"{study.dataset}: {what} ({basis})", int(11 * figure.get_figwidth())))
 
 
 def legend(

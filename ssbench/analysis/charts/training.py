@@ -28,7 +28,7 @@ def score_against_time(figure: Figure, study: Study) -> None:
         spot = seconds[place], mean[place]
         axes.annotate(str(place + 1), spot, color=ink, ha="center", va="center", size=7, bbox=badge)
     axes.set(xscale="log", xlabel="training time of one cell (s)", ylabel=metric.heading)
-    axes.set_xlim(seconds.min() / 1.5, seconds.max() * 1.5)
+    axes.set_xlim(seconds.min() / 1.7, seconds.max() * 1.7)
     axes.grid()
     axes.set_title("Filled: no other method is both faster and better.", color=style.GREY)
     names = [style.wrapped(f"{n}  {method}", 40) for n, method in enumerate(rows["method"], 1)]
@@ -36,11 +36,11 @@ def score_against_time(figure: Figure, study: Study) -> None:
     figure.set_figheight(max(figure.get_figheight(), 0.9 + 0.19 * lines))
     blanks = [Line2D([], [], linestyle="") for _ in names]
     style.legend(axes, blanks, names, loc="upper left", bbox_to_anchor=(1, 1), handlelength=0)
-    figure.suptitle(f"{study.dataset}: {metric.words} against time, with {at_budget(study.focus)}")
+    style.title(figure, study, f"{metric.words} against time, with {at_budget(study.focus)}")
 
 
 def curve_points(study: Study) -> pl.DataFrame:
-    """Each recorded quantity at each step: its mean and range over seeds."""
+    """Each recorded quantity at each step: its mean and range."""
     cells = study.cells.filter(pl.col("curves").list.len() > 0, budget=study.focus)
     curves = cells.select("method", "curves").explode("curves").unnest("curves")
     points = curves.filter(pl.col("steps").list.len() > 0).explode("steps", "values")
@@ -59,7 +59,7 @@ def training_curves(figure: Figure, study: Study) -> None:
         axes.set_title(style.wrapped(method))
     figure.supxlabel("step")
     with_labels = at_budget(study.focus)
-    figure.suptitle(f"{study.dataset}: training with {with_labels}, mean and range over seeds")
+    style.title(figure, study, f"training with {with_labels}, mean and range")
 
 
 def _curves_of_one(axes: Axes, points: pl.DataFrame) -> None:

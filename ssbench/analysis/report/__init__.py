@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from collections.abc import Iterator
-from functools import partial
 
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -37,4 +36,4 @@ def _charts(study: Study) -> Iterator[tuple[str, str]]:
     """Each one's heading and SVG, in base 64. Tables show single methods, and cost far less."""
     for chart in CHARTS.values():
         if study.methods and not chart.of_one_method and chart.possible(study):
-            yield chart.heading, b64encode(drawn(partial(chart.draw, study=study), "svg")).decode()
+            yield chart.heading, b64encode(drawn(chart.of(study), "svg")).decode()

@@ -20,6 +20,7 @@ def suite_file(study: Study) -> str:
             "precision": "auto" if "bfloat16" in cells["precision_mode"] else "float32",
             "compile": cells["compiled"].any(),
             "score_on": first["scored_on"],
+            "validation_labels": cells["validation_labels"].max(),
         }
     )
     dataset = json.loads(first["dataset_settings"]) | {"protocol": json.loads(first["protocol"])}

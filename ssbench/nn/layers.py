@@ -6,7 +6,12 @@ from torch import Tensor, nn
 
 def halve(maps: Tensor) -> Tensor:
     """2×2 max-pooling that leaves a side of one pixel as it is."""
-    return F.max_pool2d(maps, (min(2, maps.shape[2]), min(2, maps.shape[3])))
+    height, width = maps.shape[2:]
+    if maps.is_cpu and not maps.requires_grad and min(height, width) > 1:
+        # Several times faster than max_pool2d, which also records where each maximum was.
+        rows = maps[:, :, :-1:2].maximum(maps[:, :, 1::2])
+        return rows[..., :-1:2].maximum(rows[..., 1::2])
+    return F.max_pool2d(maps, (min(2, height), min(2, width)))
 
 
 def halved(side: int, times: int = 1) -> int:

@@ -17,7 +17,7 @@ class SmallCnn(Backbone):
     hidden: int = Field(default=128, ge=1)
     """Width of the dense layer."""
     batch_norm: bool = True
-    """Normalise after each convolution."""
+    """Normalise after each max-pool."""
 
     def build(self, problem: Problem) -> nn.Module:
         depth, height, width = problem.shape
@@ -41,5 +41,6 @@ class _Block(nn.Module):
         self.norm = nn.BatchNorm2d(channels) if batch_norm else nn.Identity()
 
     def forward(self, maps: Tensor) -> Tensor:
-        # Pooling commutes with ReLU, and going first leaves it a quarter of the work.
-        return halve(self.norm(self.convolution(maps))).relu()
+        # Pooling first leaves batch norm and ReLU a quarter of the work.
+        normalised: Tensor = self.norm(halve(self.convolution(maps)))
+        return normalised.relu()

@@ -17,8 +17,8 @@ class MixMatch(ConsistencyMethod):
 
     name = "mixmatch"
 
-    unlabelled_weight: float = Field(default=100.0, ge=0)
-    """Weight of the unlabelled loss."""
+    unlabelled_weight: float = Field(default=10.0, ge=0)
+    """Weight of the unlabelled loss. CIFAR-10's customary 100 can make a short run collapse."""
     temperature: float = Field(default=0.5, gt=0)
     """Sharpens the guesses."""
     alpha: float = Field(default=0.5, gt=0)

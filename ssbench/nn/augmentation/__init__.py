@@ -1,8 +1,8 @@
 """Weak and strong views of a batch, with separate randomness for each example."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 from torch import nn
 
 from ssbench.contracts.problem import InputKind, Invariance, Problem
@@ -40,6 +40,12 @@ class Augmentation(Settings):
     """The most that a strong view hides, as a share of the side, the time or the features."""
     noise: float = Field(default=0.3, ge=0)
     """Strong noise, relative to the spread of the batch. Weak noise is a third of it."""
+
+    @model_validator(mode="after")
+    def _within_the_policy(self) -> Self:
+        if self.policy == "randaugment" and self.magnitude > 1:
+            raise ValueError("randaugment is at its strongest at magnitude 1")
+        return self
 
     def weak(self, problem: Problem) -> nn.Module:
         allowed = _allowed(problem)

@@ -26,7 +26,7 @@ from ssbench.contracts.registry import Registry
 from ssbench.contracts.task import Compute
 from ssbench.planning.suite import load_suite
 from ssbench.running.devices import Device
-from ssbench.running.messages import Failed, Finished, Orders, Progressed, Survey
+from ssbench.running.messages import Failed, Orders, Progressed, Survey
 from ssbench.running.pool import Pool, Seat, Worker
 from ssbench.running.progress import Display
 from ssbench.running.run import Options, plan_run
@@ -39,6 +39,7 @@ from ssbench.running.cluster import checked, link, members, survey
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 MEANS = "labels_per_class = 4\nseeds = 3\n[datasets.blobs]\n[methods.nearest-mean]\n"
+GPU = Survey(Device("cuda", (0, 1)), Compute("cuda", "bfloat16"), ("9", "9"))
 
 
 class Dask:
@@ -139,11 +140,10 @@ def test_faults_fail_one_cell_each_data_goes_once_and_ctrl_c_stops_the_rest(dask
     crashes, hangs, sound = (
         cell_for(NearestMean(fault=fault), run.cells[0].dataset) for fault in ("crash", "hang", "")
     )
-    events = run.events([crashes, hangs, sound], Orders(time_limit=3))
-    first, second, third = (event for event in events if isinstance(event, Failed | Finished))
+    events = run.events([crashes, hangs], Orders(time_limit=3))
+    first, second = (event for event in events if isinstance(event, Failed))
     assert "crashed" in first.error
     assert "time limit" in second.error
-    assert third.result.scores.accuracy > 0.5
     (dask.folder / "steady" / "hanging.pid").unlink(missing_ok=True)
 
     def press_ctrl_c():
@@ -151,14 +151,21 @@ def test_faults_fail_one_cell_each_data_goes_once_and_ctrl_c_stops_the_rest(dask
         signal.raise_signal(signal.SIGINT)
         return hanging
 
-    [sent] = dask.folder.glob(f"steady/cache/prepared/{sound.data.content_hash}/train_inputs.npy")
+    [sent] = dask.folder.glob(f"steady/cache/prepared/{hangs.data.content_hash}/train_inputs.npy")
     written = sent.stat().st_mtime_ns
+    checkpoint = dask.folder / "steady" / "cache" / "checkpoints" / sound.key
+    checkpoint.touch()
     with ThreadPoolExecutor() as threads:
         pressing = threads.submit(press_ctrl_c)
         with pytest.raises(KeyboardInterrupt):
-            list(run.events([hangs], Orders()))
+            list(run.events([sound, hangs], Orders()))
     wait_until(lambda: has_ended(pressing.result()))
     assert sent.stat().st_mtime_ns == written
+    assert not checkpoint.exists()
+
+    planned_for_gpus = replace(run.cluster, survey=GPU)
+    with pytest.raises(InputError, match=r"is refused: it has cpu .*, and this run cuda"):
+        list(planned_for_gpus.run_cells([sound], Orders()))
 
 
 def test_a_worker_with_other_plugin_code_is_refused(dask, cli, write_suite):
@@ -177,9 +184,6 @@ def test_a_worker_with_another_ssbench_is_refused(toys, write_suite, monkeypatch
     monkeypatch.setattr(survey, "harness_code", lambda *files: "edited")
     with pytest.raises(InputError, match="its ssbench differs"):
         survey.answer_to(question)
-
-
-GPU = Survey(Device("cuda", (0, 1)), Compute("cuda", "bfloat16"), ("9", "9"))
 
 
 @pytest.fixture

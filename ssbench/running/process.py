@@ -13,6 +13,7 @@ Output = bytes | int
 
 _THREAD_VARIABLES = ("OMP", "MKL", "OPENBLAS", "NUMBA")
 # Keep freed tensors in the heap. Otherwise glibc maps and zeroes them again at every step.
+# These win over the environment, in which Dask asks for the opposite.
 _HEAP = {"MALLOC_MMAP_THRESHOLD_": str(1 << 30), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 # A hardware queue for each stream, and repeatable matrix products on several streams.
 _CUDA = {"CUDA_DEVICE_MAX_CONNECTIONS": "32", "CUBLAS_WORKSPACE_CONFIG": ":4096:8"}

@@ -1,11 +1,13 @@
 """Keeps a link to each of a scheduler's workers, as they come and go."""
 
+import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
 
 from distributed import Client
+from distributed.utils import silence_logging_cmgr
 
 from ssbench.errors import InputError
 from ssbench.running.cluster.link import Link, Terms
@@ -57,7 +59,7 @@ class Members:
         if self._client.status != "running":
             raise lost
         try:
-            return dict(self._client.nthreads())
+            return dict(self._client.nthreads())  # type: ignore[no-untyped-call]
         except OSError:
             raise lost from None
 
@@ -67,7 +69,7 @@ def members_of(address: str, terms: Terms, warn: Callable[[str], None]) -> Itera
     if not re.fullmatch(r"\S*[^\s:/]:[0-9]{1,5}", address):
         raise InputError(f"--cluster should be an address such as tcp://host:8786, not {address!r}")
     try:
-        client = Client(address, timeout=_SECONDS_TO_CONNECT)
+        client = Client(address, timeout=_SECONDS_TO_CONNECT)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError, OverflowError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     members = Members(client, terms, warn)
@@ -75,7 +77,8 @@ def members_of(address: str, terms: Terms, warn: Callable[[str], None]) -> Itera
         yield members
     finally:
         members.close()
-        client.close()
+        with silence_logging_cmgr(logging.CRITICAL):  # A lost scheduler would log a traceback.
+            client.close()  # type: ignore[no-untyped-call]
 
 
 def _refusal(address: str, error: Exception) -> str:

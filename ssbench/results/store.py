@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
+from safetensors import SafetensorError
 
 from ssbench.errors import InputError
 from ssbench.hashing import digest
@@ -47,14 +48,13 @@ class Store:
                 with atomic(folder / ".writable") as probe:
                     probe.touch()
                 (folder / ".writable").unlink()
-                for abandoned in folder.rglob(".*.part"):
-                    abandoned.unlink()
+                self._remove_half_written_files()
                 yield
         except Timeout:
             raise InputError(
                 f"another run is writing to {folder}; wait for it, or choose other --results"
             ) from None
-        except OSError as error:
+        except (OSError, SafetensorError) as error:
             raise InputError(f"cannot write results to {folder}: {error}") from None
 
     def stored_keys(self) -> set[str]:
@@ -104,6 +104,13 @@ class Store:
         if (self._folder.path / name).exists():
             _move(self._folder.path / name, self._folder.superseded)
         return log
+
+    def _remove_half_written_files(self) -> None:
+        """Not in every subfolder: one may be another store's, as a running tuning's is."""
+        own = self._folder
+        for folder in (own.path, own.failures, own.models, own.checkpoints):
+            for abandoned in folder.glob(".*.part"):
+                abandoned.unlink(missing_ok=True)
 
     def _model_path(self, cell: Cell) -> Path:
         """Readable, but made only of characters that cannot steer a path."""

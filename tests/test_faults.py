@@ -1,0 +1,175 @@
+"""Interruptions and full disks, really caused."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+import psutil
+import pytest
+
+from processes import has_ended, wait_until
+from ssbench import InputError
+from ssbench.locations import atomic
+from ssbench.results.store import Store
+from ssbench.running import run
+from support import cell_for, result_of, start
+from toy_plugins import Linear, NearestMean
+
+resource = pytest.importorskip("resource", reason="needs POSIX signals and limits")
+
+PLUGIN = """
+import resource, sys, time
+from pathlib import Path
+
+import ssbench, toy_plugins
+
+class Network(toy_plugins.LinearNetwork):
+    def loss(self, batch):
+        if batch.progress > 0.5 and Path("pause").exists():
+            Path("paused").touch()
+            time.sleep(600)
+        if batch.progress < 0.25:
+            Path("began").touch()
+        if Path("full").exists():
+            sys.dont_write_bytecode = True
+            resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+        return super().loss(batch)
+
+class Watched(toy_plugins.Linear):
+    name = "watched"
+
+    def build(self, problem):
+        return Network(problem, "")
+
+@ssbench.hookimpl
+def ssbench_methods():
+    return [Watched]
+"""
+SUITE = """
+labels_per_class = 5
+seeds = 3
+precision = "float32"
+[datasets.blobs]
+[methods.watched]
+steps = 160
+ema = 0.9
+"""
+CHECKPOINT_AT_EVERY_TURN = """
+import functools, ssbench.running.run as run
+run.Orders = functools.partial(run.Orders, checkpoint_seconds=0)
+"""
+RESULTS = Path("results/trial")
+ON_ONE_CORE = ["--jobs", "1", "--device", "cpu", "--quiet"]
+
+
+@pytest.fixture
+def suite(cli, toys, install, write_suite):
+    install("watched", PLUGIN)
+    return write_suite(SUITE)
+
+
+@contextmanager
+def running(suite):
+    """A run in a process group of its own, as a shell would start it."""
+    code = CHECKPOINT_AT_EVERY_TURN + "from ssbench.cli import app; app()"
+    process = psutil.Popen(
+        [sys.executable, "-c", code, "run", suite, *ON_ONE_CORE],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
+    with process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                process.kill()
+
+
+def stop(process, by):
+    """Returns what it printed, once its workers have gone too."""
+    workers = process.children(recursive=True)
+    os.killpg(process.pid, by)
+    printed = process.communicate(timeout=60)[1]
+    wait_until(lambda: all(map(has_ended, workers)))
+    return printed
+
+
+def test_a_run_stopped_again_and_again_ends_as_an_uninterrupted_one(cli, suite):
+    with running(suite) as starting:
+        wait_until(lambda: (RESULTS / ".lock").exists() and starting.children())
+        stop(starting, signal.SIGKILL)
+
+    Path("pause").touch()
+    with running(suite) as midway:
+        wait_until(Path("paused").exists)
+        second = cli("run", suite, *ON_ONE_CORE)
+        assert (second.exit_code, "another run is writing" in second.stderr) == (2, True)
+        stop(midway, signal.SIGKILL)
+    assert len(list(RESULTS.glob("checkpoints/[!.]*"))) == 1
+
+    for name in ("paused", "began"):
+        Path(name).unlink()
+    with running(suite) as resumed:
+        wait_until(Path("paused").exists)
+        assert not Path("began").exists()
+        printed = stop(resumed, signal.SIGINT)  # The cell would have slept for ten minutes.
+        assert (resumed.returncode, printed.startswith("Interrupted.")) == (130, True)
+
+    Path("pause").unlink()
+    assert cli("run", suite, *ON_ONE_CORE).exit_code == 0
+    rows = pl.read_parquet(RESULTS / "*.parquet").sort("seed").to_dicts()
+    for seed, row in zip(range(3), rows, strict=True):
+        expected = result_of(cell_for(Linear(steps=160, ema=0.9), seed=seed))
+        assert row["log_loss"] == expected.scores.log_loss
+        assert row["curves"][0]["values"] == pytest.approx(expected.curves[0].values, rel=1e-7)
+    assert list(RESULTS.glob("checkpoints/*")) == []
+
+
+def test_a_disk_that_fills_during_a_checkpoint_stops_the_run(cli, suite, monkeypatch):
+    monkeypatch.setattr(run, "Orders", partial(run.Orders, checkpoint_seconds=0))
+    Path("full").touch()
+    stopped = cli("run", suite, *ON_ONE_CORE)
+    assert stopped.exit_code == 2
+    assert f"cannot write a checkpoint to {RESULTS.absolute()}" in stopped.stderr
+    assert [path for path in RESULTS.rglob("*") if path.is_file() and path.name != ".lock"] == []
+
+
+@contextmanager
+def room_for(size):
+    """The kernel refuses to let a file grow past this size, as it does on a full disk."""
+    limits, writes_bytecode = resource.getrlimit(resource.RLIMIT_FSIZE), sys.dont_write_bytecode
+    sys.dont_write_bytecode = True  # Python 3.11 would leave a cut-off .pyc behind.
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        sys.dont_write_bytecode = writes_bytecode
+
+
+@pytest.mark.parametrize("keep_models", [False, True])
+def test_a_disk_that_fills_during_a_save_is_explained_and_loses_nothing(tmp_path, keep_models):
+    store, cell = Store(tmp_path, "trial"), cell_for(NearestMean())
+    result = start(cell, keep_models=keep_models).finish()
+    store.save(cell, result)
+    with pytest.raises(InputError, match="cannot write results"), store.writing(), room_for(100):
+        store.save(cell, result)
+    assert store.arrange([cell], print) == {cell.key}
+    assert [p.name for p in tmp_path.rglob(".*") if p.name != ".lock"] == []
+
+
+def test_a_run_clears_its_own_half_written_files_and_not_those_of_a_store_inside_it(tmp_path):
+    torn = tmp_path / "trial" / "checkpoints" / ".killed.part"
+    torn.parent.mkdir(parents=True)
+    torn.touch()
+    with atomic(tmp_path / "trial" / "tuning" / "result") as in_progress:
+        in_progress.touch()
+        with Store(tmp_path, "trial").writing():
+            assert (torn.exists(), in_progress.exists()) == (False, True)

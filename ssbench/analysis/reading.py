@@ -1,6 +1,6 @@
 """Reads a leaderboard's rows, and refuses those that cannot be averaged or paired."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -13,7 +13,7 @@ CONTROL_CHARACTERS = r"[\p{Cc}\p{Zl}\p{Zp}]"
 
 _ALWAYS = {
     *("dataset", "method", "is_control", "control", "budget", "seed"),
-    *("scored_on", "configuration", "split_hash", "format_version"),
+    *("scored_on", "configuration", "split_hash", "classes", "format_version"),
 }
 _CURVE = pl.Struct({"name": pl.String, "steps": pl.List(pl.Int64), "values": pl.List(pl.Float32)})
 # A failed cell's file lacks these columns, and the metrics.
@@ -56,11 +56,8 @@ def _rows_of(source: Source, wanted: set[str], metric: str) -> pl.DataFrame:
     measured |= dict.fromkeys({metric, *wanted & {"train_seconds"}}, pl.Float64())
     of_results = wanted | {metric} | ({"commit"} if source.published else set())
     of_failures = wanted - set(measured) | {"error"}
-    parts = [
-        _read(paths[start : start + _FILES_AT_ONCE], sorted(columns))
-        for paths, columns in ((source.results, of_results), (source.failures, of_failures))
-        for start in range(0, len(paths), _FILES_AT_ONCE)
-    ]
+    parts = [_read(batch, of_failures) for batch in _batches(source.failures)]
+    parts += _results(source.results, of_results)
     blank = pl.DataFrame(schema={**measured, "commit": pl.String, "error": pl.String})
     rows = pl.concat([blank, *parts], how="diagonal").with_columns(
         value=pl.col(metric),
@@ -71,7 +68,23 @@ def _rows_of(source: Source, wanted: set[str], metric: str) -> pl.DataFrame:
     return rows.select(sorted(rows.columns))
 
 
-def _read(paths: list[Path], columns: list[str]) -> pl.DataFrame:
+def _results(paths: list[Path], columns: set[str]) -> Iterator[pl.DataFrame]:
+    """A list is slow to decode, so classes are read only where a data set first appears."""
+    classes = pl.DataFrame(schema={"dataset": pl.String, "classes": _MEASURED["classes"]})
+    for batch in _batches(paths):
+        rows = _read(batch, columns - {"classes"})
+        if not set(rows["dataset"]) <= set(classes["dataset"]):
+            found = _read(batch, {*classes.columns, "format_version"}).select(classes.columns)
+            classes = pl.concat([classes, found]).unique("dataset")
+        yield rows.join(classes, on="dataset")
+
+
+def _batches(paths: list[Path]) -> list[list[Path]]:
+    return [paths[start : start + _FILES_AT_ONCE] for start in range(0, len(paths), _FILES_AT_ONCE)]
+
+
+def _read(paths: list[Path], wanted: set[str]) -> pl.DataFrame:
+    columns = sorted(wanted)
     try:
         # polars takes a third of the time over small files that are already in memory.
         contents = [path.read_bytes() for path in paths]

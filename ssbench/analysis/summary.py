@@ -9,7 +9,7 @@ import polars as pl
 from ssbench.analysis.metrics import Metric
 from ssbench.analysis.statistics import estimate, labels_to_reach, standings, verdict
 
-SUMMARISED = ["n_labelled", "classes", "train_seconds", "validation_labels"]
+SUMMARISED = ["n_labelled", "train_seconds", "validation_labels"]
 """The stored columns that `summarise` needs, besides those that are always read."""
 
 _KEY = ["dataset", "budget", "method"]

@@ -4,7 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from made_up_results import cells, publish, store
-from ssbench.analysis import sources
+from ssbench.analysis import reading, sources
 
 MINE = cells("mine", {10: [70, 74, 72]})
 THEIRS = cells("a", {10: [60, 63, 63]}, control="b") + cells("b", {10: [50, 54, 52]})
@@ -58,6 +58,13 @@ def test_the_users_own_results_come_before_published_ones(cli, results, publishe
         done = cli("leaderboard", *words, "--format", "json")
         assert ([row["method"] for row in json.loads(done.stdout)], done.stderr) == (["mine"], "")
     assert "published ones" in cli("leaderboard", "other").stderr
+
+
+def test_each_data_set_keeps_its_own_classes_across_batches(cli, results, monkeypatch):
+    monkeypatch.setattr(reading, "_FILES_AT_ONCE", 2)
+    store(results, MINE + cells("mine", {"5%": [1, 2, 3]}, dataset="wide", classes="abcde"))
+    rows = json.loads(cli("leaderboard", "--format", "json").stdout)
+    assert [(row["labels_per_class"], row["seeds"]) for row in rows] == [(10, 3), (25, 3)]
 
 
 def test_superseded_results_are_never_shown(cli, results):

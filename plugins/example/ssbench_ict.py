@@ -11,12 +11,12 @@ class Ict(NeuralMethod):
     """The prediction on a mix of two rows should be that mix of a teacher's predictions.
 
     Verma, Lamb, Kannala, Bengio and Lopez-Paz 2019, "Interpolation Consistency Training for
-    Semi-Supervised Learning". The share λ is uniform, which is the paper's Beta(α, α) at α = 1.
+    Semi-Supervised Learning". Labelled rows are mixed too. The share is uniform: Beta(1, 1).
     """
 
     name = "ict"
 
-    weight: float = Field(default=30.0, ge=0)
+    weight: float = Field(default=1.0, ge=0)
     """Weight of the consistency loss, which it reaches after a quarter of the steps."""
 
     def control(self):
@@ -35,12 +35,17 @@ class IctNetwork(Classifier):
         self.weight = weight
 
     def loss(self, batch):
-        losses = {"labelled": F.cross_entropy(self(batch.labelled), batch.labels)}
+        share = torch.rand_like(batch.progress)
+
+        def mix(rows):
+            return rows.lerp(rows.roll(1, 0), share)
+
+        logits = self(mix(batch.labelled)).float()
+        targets = F.one_hot(batch.labels, logits.shape[1]).float()
+        losses = {"labelled": F.cross_entropy(logits, mix(targets))}
         if self.weight:
-            u, share = batch.unlabelled, torch.rand_like(batch.progress)
-            guesses = batch.teacher(u).float().softmax(1)
-            mixed = self(u.lerp(u.roll(1, 0), share)).float().softmax(1)
-            error = F.mse_loss(mixed, guesses.lerp(guesses.roll(1, 0), share))
+            guesses = batch.teacher(batch.unlabelled).float().softmax(1)
+            error = F.mse_loss(self(mix(batch.unlabelled)).float().softmax(1), mix(guesses))
             losses["consistency"] = self.weight * (4 * batch.progress).clamp(max=1) * error
         return losses
 

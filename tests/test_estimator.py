@@ -21,9 +21,8 @@ TINY_LADDER = Ladder(layers=(8, "classes"), steps=12, learning_rate=0.1, denoisi
 def expected_failures(estimator):
     failures = {"check_classifiers_classes": "it uses -1 as a class, which here means unlabelled"}
     if estimator.method.neural:
-        failures["check_methods_subset_invariance"] = (
-            "it allows 1e-7, and float32 matrix products round differently with the batch's size"
-        )
+        for check in ("check_methods_subset_invariance", "check_methods_sample_order_invariance"):
+            failures[check] = "it allows 1e-7, and float32 products round with a row's position"
     return failures
 
 
@@ -115,6 +114,14 @@ def test_views_give_one_prediction():
     fitted = SemiSupervisedClassifier("lvq", views=(3, 3), updates=100).fit(inputs, labels)
     assert fitted.predict_proba(test).shape == (90, 3)
     assert fitted.score(test, truth) > 0.9
+
+
+def test_a_networks_predictions_depend_on_order_and_company_only_by_rounding():
+    inputs, labels, test, _ = partly_labelled(VECTORS)
+    fitted = SemiSupervisedClassifier(TINY_LADDER).fit(inputs, labels)
+    np.testing.assert_allclose(
+        fitted.predict_proba(test[::-7]), fitted.predict_proba(test)[::-7], atol=1e-5
+    )
 
 
 def test_the_seed_decides_the_model():

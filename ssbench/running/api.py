@@ -33,6 +33,7 @@ def run(
     time_limit: int | None = None,
     plugins: str | Path | Sequence[str | Path] = (),
     save_models: bool = False,
+    cluster: str | None = None,
     dry_run: bool = False,
     force: bool = False,
     quiet: bool = False,
@@ -62,6 +63,7 @@ def run(
         save_models=save_models,
         time_limit=time_limit,
         plugins=files,
+        cluster=cluster,
     )
     display = Display(quiet)
     planned = plan_run(suite, options, display)

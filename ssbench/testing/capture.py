@@ -55,10 +55,7 @@ def _watch(network: Network, phase: Phase, batch: Batch) -> None:
         loss(batch)
     before, buffers = host_state(network), tuple(network.buffers())
     # A buffer that changes in place is replayed, so only its identity is to count.
-    with (
-        _unsafe_preserve_version_counter(buffers),
-        _AsOnGpu(capturing=True),
-    ):
+    with _unsafe_preserve_version_counter(buffers), _AsOnGpu(capturing=True):
         loss(batch)
     for name, value in host_state(network).items():
         if before.get(name) != value:

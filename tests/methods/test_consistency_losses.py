@@ -210,7 +210,7 @@ def test_freematch_when_it_accepts_some_or_nothing():
     network = network_of(FreeMatch)
     network.usual_confidence.mean.fill_(1)
     network.usual_guess.mean.copy_(torch.tensor([0.0, 0.4, 0.6]))
-    usual = ([0, 0.4, 0.6] + Q.mean(0)) / 2
+    usual = (Q.mean(0) + np.array([0, 0.4, 0.6])) / 2
     accepted = Q.max(1) >= (1 + Q.max(1).mean()) / 2 * usual[GUESSED] / usual.max()
     assert accepted.tolist() == [True, True, False, False]
     histogram = (1 / 3 + np.array([2, 1, 1]) / 4) / 2

@@ -71,5 +71,5 @@ def _stretched(values: Tensor, low: Tensor, high: Tensor | int) -> Tensor:
 def _grey(images: Tensor) -> Tensor:
     if images.shape[1] != 3:
         return images.mean(1, keepdim=True)
-    red, green, blue = images.split(1, dim=1)
+    red, green, blue = images.chunk(3, dim=1)
     return (0.299 * red).add(green, alpha=0.587).add(blue, alpha=0.114)

@@ -103,10 +103,7 @@ def test_the_order_of_a_suite_changes_no_name_and_no_key(plan, suite, random):
 
 WORDS = st.sampled_from(["", "all", "5%", "use", "grid", "pull", "low", "high", "linear", "blobs"])
 VALUES = st.recursive(
-    st.booleans()
-    | st.integers(-2, 3)
-    | st.sampled_from([10**18, 0.5, 1e999, float("nan")])
-    | WORDS,
+    st.booleans() | st.integers(-2, 3) | st.sampled_from([2**63, 0.5, 1e999, float("nan")]) | WORDS,
     lambda values: st.lists(values, max_size=2) | st.dictionaries(WORDS, values, max_size=2),
     max_leaves=4,
 )

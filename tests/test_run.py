@@ -4,11 +4,13 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import polars as pl
+import psutil
 import pytest
+
+from processes import has_ended, wait_until
 
 MEANS = """
 labels_per_class = [2, "all"]
@@ -102,7 +104,7 @@ def test_a_failed_cell_is_recorded_and_tried_again(cli, toys, write_suite, fault
     suite = write_suite(MEANS.replace(', "all"', "") + f"fault = '{fault}'\nmended_by = 'mended'")
     failed = cli("run", suite, "--jobs", 1, "--time-limit", 3)
     assert failed.exit_code == 1
-    assert "1 failed" in failed.stdout
+    assert "1 of 2 failed" in failed.stdout
     assert len(rows()) == 3
     [log] = Path("results/trial/failures").glob("*.log")
     assert logged in log.read_text()
@@ -146,18 +148,6 @@ def test_editing_a_module_that_a_plugin_imports_retrains_it(install, toys, write
     assert len(set(losses)) == len(losses) == 2
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 100
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
-    return state.strip()[:1] not in ("", "Z")
-
-
 @posix_only
 @pytest.mark.parametrize(("name", "status"), [("SIGTERM", 130), ("SIGKILL", -9)])
 def test_a_stopped_run_keeps_its_first_seed_and_leaves_no_worker(
@@ -166,9 +156,9 @@ def test_a_stopped_run_keeps_its_first_seed_and_leaves_no_worker(
     suite = write_suite(MEANS + "fault = 'hang'\nfaulty_seeds = [1]")
     process = in_a_new_process(install("toy_plugins"), "run", suite, "--jobs", 1)
     pid_file = Path("hanging.pid")
-    wait_until(lambda: pid_file.exists() and pid_file.read_text())
+    worker = psutil.Process(int(wait_until(lambda: pid_file.exists() and pid_file.read_text())))
     process.send_signal(getattr(signal, name))
     assert "Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode == status
-    wait_until(lambda: not is_running(pid_file.read_text()))
+    wait_until(lambda: has_ended(worker))
     assert rows()["seed"].to_list() == [0] * 4

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from ssbench.data.folder import DataFolder
-from ssbench.data.prepared import _array_path, _mapped, prepare
+from ssbench.data.prepared import _mapped, array_path, prepare
 from ssbench.planning.ranges import Choices, Interval
 from ssbench.running.messages import Failed, Finished
 from ssbench.tuning.proposals import propose, settings_at
@@ -158,7 +158,7 @@ def test_no_process_loads_the_test_rows(cli, toys, write_suite, tmp_path, monkey
     monkeypatch.setattr(Blobs, "sources", lambda self: [])
     data = prepare(Blobs(spread=0.31), DataFolder(None), 0)
     for name in ("test_labels", "test_inputs"):
-        _array_path(data.content_hash, name).write_bytes(b"!" * data.file_sizes[name])
+        array_path(data.content_hash, name).write_bytes(b"!" * data.file_sizes[name])
     _mapped.cache_clear()
     monkeypatch.setattr(Blobs, "load", None)
     path = write_suite("""

@@ -41,6 +41,12 @@ def code_behind(definition: Callable[..., object]) -> str:
     return _text_digest(files)
 
 
+def forget_plugin_code() -> None:
+    """Read plugins' files afresh from now on."""
+    code_behind.cache_clear()
+    _imported_modules.cache_clear()
+
+
 def _follow_imports(file: Path, root: Path, seen: set[Path]) -> None:
     if file in seen:
         return

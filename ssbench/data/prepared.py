@@ -34,10 +34,10 @@ class PreparedData:
 
     def array(self, name: str) -> Array:
         """Map train_inputs, train_labels, train_groups, test_inputs or test_labels."""
-        return _mapped(_array_path(self.content_hash, name))
+        return _mapped(array_path(self.content_hash, name))
 
     def is_on_disk(self) -> bool:
-        paths = {name: _array_path(self.content_hash, name) for name in self.file_sizes}
+        paths = {name: array_path(self.content_hash, name) for name in self.file_sizes}
         sizes = {name: path.stat().st_size for name, path in paths.items() if path.is_file()}
         return sizes == self.file_sizes
 
@@ -98,7 +98,7 @@ def store(data: Data) -> PreparedData:
     content_hash = digest(asdict(data.problem), data.standardise, dict(data.memo), digests)
     sizes = {}
     for name, array in arrays.items():
-        with atomic(_array_path(content_hash, name)) as scratch, scratch.open("wb") as file:
+        with atomic(array_path(content_hash, name)) as scratch, scratch.open("wb") as file:
             np.save(file, array)
             sizes[name] = file.tell()
     counts = np.bincount(train.labels[train.labels != UNLABELLED], minlength=len(data.classes))
@@ -124,7 +124,7 @@ def _compact(inputs: Array, data: Data) -> Array:
     return floats
 
 
-def _array_path(content_hash: str, name: str) -> Path:
+def array_path(content_hash: str, name: str) -> Path:
     return private_cache("prepared") / content_hash / f"{name}.npy"
 
 

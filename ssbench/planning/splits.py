@@ -39,7 +39,7 @@ def parse_budget(value: Any) -> Any:
 def labels_in_each_class(data: PreparedData, budget: Budget) -> Array:
     counts = np.array(data.class_counts)
     if isinstance(budget, int):
-        wanted = np.full_like(counts, budget)
+        wanted = np.full_like(counts, min(budget, max(data.class_counts) + 1))
     else:
         share = 1 if budget == "all" else float(budget.removesuffix("%")) / 100
         wanted = np.maximum(1, np.round(share * counts)).astype(int)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ssbench.contracts import source_code
+from ssbench.contracts.source_code import forget_plugin_code
 from ssbench.errors import InputError
 from ssbench.results.layout import SuiteFolder, parquet_files
 from ssbench.results.rows import FAILURE_SCHEMA, RESULT_SCHEMA
@@ -86,8 +86,7 @@ def run(
 
 def _forget_loaded_code(plugin_files: Sequence[Path]) -> None:
     """A notebook outlives edits to a plugin, and must not take the old code's results for new."""
-    source_code.code_behind.cache_clear()
-    source_code._imported_modules.cache_clear()
+    forget_plugin_code()
     for file in plugin_files:
         if _is_loaded_from("__main__", file):
             raise InputError(f"{file} is the running script; put the plugin in a file of its own")

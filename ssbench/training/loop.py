@@ -91,6 +91,8 @@ class Training:
         """All that `resume` needs, or None if the network keeps state that cannot be saved."""
         if self._run is None or plain_attributes(self._network) != self._first_attributes:
             return None
+        if self._stream:
+            self._stream.synchronize()
         return {
             "tensors": self._tensors(),
             "phases_done": self._phases_done,

@@ -70,7 +70,7 @@ class Ladder(nn.Module):
         v = a[5] * torch.sigmoid(a[6] * u + a[7]) + a[8] * u + a[9]
         spread = (before.var(0, correction=0) + 1e-10).sqrt()
         estimate = ((noisy - m) * v + m - before.mean(0)) / spread
-        return F.cross_entropy(self.encode(x, 0.05)[0], y) + 3 * F.mse_loss(estimate, clean)
+        return F.cross_entropy(self.encode(x, 0.05)[0], y) + 0.1 * F.mse_loss(estimate, clean)
 
 
 class FixMatch(nn.Module):

@@ -44,7 +44,7 @@ class Ladder(NeuralMethod):
     noise_std: _Amount | tuple[_Amount, ...] = 0.05
     """Standard deviation of the noise: one for everywhere, or a list for the input and each
     layer."""
-    denoising_cost: _Amount | tuple[_Amount, ...] = 3.0
+    denoising_cost: _Amount | tuple[_Amount, ...] = 0.1
     """Weight of the mean squared denoising error: one for the top layer alone, or a list for the
     input and each layer."""
     leak: float = Field(default=0.0, ge=0, lt=1)

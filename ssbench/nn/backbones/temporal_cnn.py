@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from ssbench.contracts.backbone import Backbone
 from ssbench.contracts.problem import Problem
-from ssbench.nn.layers import GlobalMean
+from ssbench.nn.layers import GlobalMean, halving_stride
 
 
 class TemporalCnn(Backbone):
@@ -19,8 +19,10 @@ class TemporalCnn(Backbone):
 
     def build(self, problem: Problem) -> nn.Module:
         layers: list[nn.Module] = [_TimeLast()]
-        for before, channels in pairwise((problem.shape[1], *self.channels)):
-            convolution = nn.Conv1d(before, channels, 5, stride=2, padding=2, bias=False)
+        length, width = problem.shape
+        for number, (before, channels) in enumerate(pairwise((width, *self.channels))):
+            stride = halving_stride(length, earlier=number)
+            convolution = nn.Conv1d(before, channels, 5, stride, padding=2, bias=False)
             layers += [convolution, nn.BatchNorm1d(channels), nn.ReLU(inplace=True)]
         return nn.Sequential(*layers, GlobalMean(), nn.Linear(self.channels[-1], problem.n_classes))
 

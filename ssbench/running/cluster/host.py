@@ -11,7 +11,7 @@ from pathlib import Path
 
 from distributed import Worker
 
-from ssbench.data.prepared import PreparedData, _array_path
+from ssbench.data.prepared import PreparedData, array_path
 from ssbench.errors import InputError
 from ssbench.locations import atomic, private_cache
 from ssbench.running.process import Output, Process, start_python
@@ -49,7 +49,7 @@ class Host:
         return data.is_on_disk()
 
     def begin_array(self, content_hash: str, name: str) -> None:
-        scratch = self._arriving.enter_context(atomic(_array_path(content_hash, name)))
+        scratch = self._arriving.enter_context(atomic(array_path(content_hash, name)))
         self._file = self._arriving.enter_context(scratch.open("wb"))
 
     def extend_array(self, chunk: bytes) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from distributed import Client
 
-from ssbench.data.prepared import PreparedData, _array_path
+from ssbench.data.prepared import PreparedData, array_path
 from ssbench.errors import InputError
 from ssbench.planning.cells import Cell
 from ssbench.running.cluster.host import Host, identity
@@ -114,7 +114,7 @@ class Link:
             return
         for name in data.file_sizes:
             self._ask("begin_array", data.content_hash, name)
-            with _array_path(data.content_hash, name).open("rb") as file:
+            with array_path(data.content_hash, name).open("rb") as file:
                 while chunk := file.read(_CHUNK_BYTES):
                     self._ask("extend_array", chunk)
                     self._poll()  # Or cells that have finished would seem to pass a time limit.

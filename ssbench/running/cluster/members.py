@@ -59,7 +59,7 @@ class Members:
         if self._client.status != "running":
             raise lost
         try:
-            return dict(self._client.nthreads())  # type: ignore[no-untyped-call]
+            return dict(self._client.nthreads())
         except OSError:
             raise lost from None
 
@@ -69,7 +69,7 @@ def members_of(address: str, terms: Terms, warn: Callable[[str], None]) -> Itera
     if not re.fullmatch(r"\S*[^\s:/]:[0-9]{1,5}", address):
         raise InputError(f"--cluster should be an address such as tcp://host:8786, not {address!r}")
     try:
-        client = Client(address, timeout=_SECONDS_TO_CONNECT)  # type: ignore[no-untyped-call]
+        client = Client(address, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError, TypeError, OverflowError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     members = Members(client, terms, warn)
@@ -78,7 +78,7 @@ def members_of(address: str, terms: Terms, warn: Callable[[str], None]) -> Itera
     finally:
         members.close()
         with silence_logging_cmgr(logging.CRITICAL):  # A lost scheduler would log a traceback.
-            client.close()  # type: ignore[no-untyped-call]
+            client.close()
 
 
 def _refusal(address: str, error: Exception) -> str:

@@ -1,8 +1,9 @@
 import torch
 import torch.nn.functional as F
 from pydantic import Field
+from torch import Tensor, nn
 
-from ssbench import NeuralMethod, hookimpl
+from ssbench import Batch, Losses, Method, Network, NeuralMethod, Problem, hookimpl
 from ssbench.nn import Classifier
 from ssbench.nn.backbones import backbone_for
 
@@ -19,31 +20,31 @@ class Ict(NeuralMethod):
     weight: float = Field(default=1.0, ge=0)
     """Weight of the consistency loss, which it reaches after a quarter of the steps."""
 
-    def control(self):
+    def control(self) -> Method | None:
         return self.replace(weight=0.0) if self.weight else None
 
-    def ema_decay(self):
+    def ema_decay(self) -> float:
         return 0.95
 
-    def build(self, problem):
+    def build(self, problem: Problem) -> Network:
         return IctNetwork(backbone_for(problem).build(problem), self.weight)
 
 
 class IctNetwork(Classifier):
-    def __init__(self, backbone, weight):
+    def __init__(self, backbone: nn.Module, weight: float) -> None:
         super().__init__(backbone)
         self.weight = weight
 
-    def loss(self, batch):
+    def loss(self, batch: Batch) -> Losses:
         share = torch.rand_like(batch.progress)
 
-        def mix(rows):
+        def mix(rows: Tensor) -> Tensor:
             return rows.lerp(rows.roll(1, 0), share)
 
         logits = self(mix(batch.labelled)).float()
         targets = F.one_hot(batch.labels, logits.shape[1]).float()
         losses = {"labelled": F.cross_entropy(logits, mix(targets))}
-        if self.weight:
+        if self.weight and batch.teacher is not None:
             guesses = batch.teacher(batch.unlabelled).float().softmax(1)
             error = F.mse_loss(self(mix(batch.unlabelled)).float().softmax(1), mix(guesses))
             losses["consistency"] = self.weight * (4 * batch.progress).clamp(max=1) * error
@@ -51,5 +52,5 @@ class IctNetwork(Classifier):
 
 
 @hookimpl
-def ssbench_methods():
+def ssbench_methods() -> list[type[Method]]:
     return [Ict]

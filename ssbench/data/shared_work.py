@@ -32,8 +32,9 @@ def once_per_pool(
         if not path.is_file():
             building = process_time()
             built: dict[str, Any] = dict(build(pool, *arguments))
+            built[_SECONDS] = process_time() - building
             with atomic(path) as scratch, scratch.open("wb") as file:
-                np.savez(file, **built | {_SECONDS: process_time() - building})
+                np.savez(file, **built)
     with np.load(path) as stored:
         arrays = dict(stored)
     task.monitor.extra_seconds.append(float(arrays.pop(_SECONDS)) - (process_time() - started))

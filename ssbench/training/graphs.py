@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import torch
+from numpy.random.mtrand import get_bit_generator
 from torch import Tensor, nn
 
 from ssbench.training.random_state import cuda_generator
@@ -88,7 +89,7 @@ def host_state(network: nn.Module) -> dict[str, Hashable]:
     """A snapshot of what lives in Python, not in device memory, and could steer a step."""
     state: dict[str, Hashable] = {
         "Python's random state": random.getstate(),
-        "NumPy's random state": pickle.dumps(np.random.get_bit_generator().state),
+        "NumPy's random state": pickle.dumps(get_bit_generator().state),
         "torch's CPU random state": torch.get_rng_state().numpy().tobytes(),
     }
     for name, buffer in network.named_buffers():

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 
 class RandomState:
@@ -41,9 +42,9 @@ class RandomState:
             self._cuda.set_state(state["cuda"])
 
     def _swap(self) -> None:
-        outgoing = random.getstate(), np.random.get_bit_generator(), torch.get_rng_state()
+        outgoing = random.getstate(), get_bit_generator(), torch.get_rng_state()
         random.setstate(self._python)
-        np.random.set_bit_generator(self._numpy)
+        set_bit_generator(self._numpy)
         torch.set_rng_state(self._torch)
         self._python, self._numpy, self._torch = outgoing
         if self._cuda:

@@ -3,7 +3,8 @@ from torch import nn
 
 from ssbench.contracts.backbone import Backbone
 from ssbench.contracts.problem import Problem
-from ssbench.nn.layers import GlobalMean, Halve
+from ssbench.nn.layers import GlobalMean
+from ssbench.nn.pooling import Halve
 
 
 class DeepCnn(Backbone):

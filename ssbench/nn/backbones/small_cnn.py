@@ -3,7 +3,8 @@ from torch import Tensor, nn
 
 from ssbench.contracts.backbone import Backbone
 from ssbench.contracts.problem import Problem
-from ssbench.nn.layers import FlattenMaps, halve, halved
+from ssbench.nn.layers import FlattenMaps
+from ssbench.nn.pooling import halve, halved
 
 
 class SmallCnn(Backbone):

@@ -7,12 +7,10 @@ import numpy as np
 import pyarrow.dataset as ds
 import pytest
 import torch
-import torch.nn.functional as F
 
 from ssbench import InputError, Invariance
 from ssbench.contracts.registry import Registry
 from ssbench.contracts.task import Monitor
-from ssbench.nn.pooling import gpu_kernel, halve
 from ssbench.running.lanes import StreamLane
 from ssbench.running.messages import Finished
 from ssbench.running.scheduler import Scheduler
@@ -89,18 +87,6 @@ def test_a_step_that_cannot_be_captured_runs_eagerly_and_says_why_once(habit, re
     assert isinstance(after, Finished)
     captured = weights_of(cell_for(Linear(steps=50), compute=GPU))
     np.testing.assert_equal(eager["linear.weight"], captured["linear.weight"])
-
-
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
-@pytest.mark.parametrize("shape", [(32, 32, 28, 28), (3, 128, 7, 7), (5, 3, 2, 9)])
-def test_the_pooling_kernel_equals_torchs_even_among_ties(shape, dtype):
-    pytest.importorskip("triton")
-    assert gpu_kernel()
-    maps = torch.randint(-2, 3, shape, device="cuda").to(dtype).requires_grad_()
-    ours, torchs = halve(maps), F.max_pool2d(maps, 2)
-    above = torch.randn_like(torchs)
-    assert torch.equal(ours, torchs)
-    assert torch.equal(*(torch.autograd.grad(pooled, maps, above)[0] for pooled in (ours, torchs)))
 
 
 class Hungry(Linear):

@@ -4,9 +4,8 @@ from ssbench.nn.affine import distort_affinely
 from ssbench.nn.augmentation import Augmentation
 from ssbench.nn.batch_norm import frozen_statistics, set_momentum
 from ssbench.nn.classifier import Classifier
-from ssbench.nn.layers import FlattenMaps
+from ssbench.nn.layers import FlattenMaps, halve, halved
 from ssbench.nn.noise import add_noise
-from ssbench.nn.pooling import halve, halved
 from ssbench.nn.targets import Alignment, RunningMean, normalised, sharpened, weighted_cross_entropy
 
 __all__ = [

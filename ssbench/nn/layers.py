@@ -1,6 +1,22 @@
 """Small layers that take images of any size and suit the channels-last layout."""
 
+import torch.nn.functional as F
 from torch import Tensor, nn
+
+
+def halve(maps: Tensor) -> Tensor:
+    """2×2 max-pooling that leaves a side of one pixel as it is."""
+    height, width = maps.shape[2:]
+    if maps.is_cpu and not maps.requires_grad and min(height, width) > 1:
+        # Several times faster than max_pool2d, which also records where each maximum was.
+        rows = maps[:, :, :-1:2].maximum(maps[:, :, 1::2])
+        return rows[..., :-1:2].maximum(rows[..., 1::2])
+    return F.max_pool2d(maps, (min(2, height), min(2, width)))
+
+
+def halved(side: int, times: int = 1) -> int:
+    """What `halve` makes of a side."""
+    return max(1, side >> times)
 
 
 def halving_stride(side: int, earlier: int) -> int:
@@ -16,6 +32,11 @@ class FlattenMaps(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return (inputs.movedim(1, -1) if inputs.ndim == 4 else inputs).flatten(1)
+
+
+class Halve(nn.Module):
+    def forward(self, maps: Tensor) -> Tensor:
+        return halve(maps)
 
 
 class GlobalMean(nn.Module):

@@ -1,6 +1,5 @@
 """Cell-steps a second over a suite, beside the plain loop and semilearn."""
 
-from dataclasses import replace
 from importlib.util import find_spec
 from time import perf_counter
 
@@ -8,16 +7,14 @@ import pytest
 from joblib import cpu_count
 
 from benchmarks import plain_loops, semilearn_loop
-from ssbench.contracts.registry import ParseContext
 from ssbench.planning.protocols import Protocol
 from ssbench.planning.splits import draw_split
 from ssbench.running.progress import Display
 from ssbench.running.run import Options, plan_run
-from ssbench_datasets.sign_mnist import SignMnist
-from support import GPU, cell_for, needs_gpu, result_of
+from support import needs_gpu
 
 BUDGET, STEPS = 40, 2000
-CELLS_ON_A_GPU = {"cnn": 72, "ladder": 24, "fixmatch": 24}
+CELLS_ON_A_GPU = {"cnn": 48, "ladder": 24, "fixmatch": 24}
 
 
 @pytest.fixture
@@ -66,11 +63,7 @@ def test_on_the_cpu(method, time_suite, signs, labelled_rows, report, monkeypatc
 @needs_gpu
 @pytest.mark.parametrize("settings", ["", "compile = true"], ids=["default", "compiled"])
 @pytest.mark.parametrize("method", plain_loops.MODELS)
-def test_on_a_gpu(method, settings, time_suite, signs, labelled_rows, report, real_data):
-    # Kernels are built once for a machine, and kept on disk.
-    short = ParseContext().configure("method", {"use": method, "steps": 1})
-    compute = replace(GPU, compile=bool(settings))
-    result_of(cell_for(short, SignMnist(), BUDGET, 0, compute, real_data("sign-mnist")))
+def test_on_a_gpu(method, settings, time_suite, signs, labelled_rows, report):
     loaded, resident = (
         plain_loops.seconds_a_step(method, signs, labelled_rows, "cuda", batches, steps=150)
         for batches in (plain_loops.from_a_data_loader, plain_loops.from_the_device)

@@ -3,8 +3,7 @@ from torch import nn
 
 from ssbench.contracts.backbone import Backbone
 from ssbench.contracts.problem import Problem
-from ssbench.nn.layers import GlobalMean
-from ssbench.nn.pooling import Halve
+from ssbench.nn.layers import GlobalMean, Halve
 
 
 class DeepCnn(Backbone):

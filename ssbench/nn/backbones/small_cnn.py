@@ -3,8 +3,7 @@ from torch import Tensor, nn
 
 from ssbench.contracts.backbone import Backbone
 from ssbench.contracts.problem import Problem
-from ssbench.nn.layers import FlattenMaps
-from ssbench.nn.pooling import halve, halved
+from ssbench.nn.layers import FlattenMaps, halve, halved
 
 
 class SmallCnn(Backbone):

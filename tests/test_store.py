@@ -1,12 +1,14 @@
 from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
-import pyarrow.parquet as pq
 import pytest
 
 from ssbench import InputError
+from ssbench.results.row_files import read_row, write_row
+from ssbench.results.rows import RESULT_SCHEMA
 from ssbench.results.store import Store
-from support import cell_for, result_of
+from support import cell_for, result_of, start
 from toy_plugins import NearestMean
 
 
@@ -66,20 +68,47 @@ def test_a_damaged_result_is_named_and_not_reused(store, folder, cell, damage):
     assert (folder / "damaged" / path.name).exists()
 
 
+def test_any_flipped_bit_is_noticed(folder, cell):
+    [path] = folder.glob("*.parquet")
+    content = path.read_bytes()
+    for place in range(0, len(content), 7):
+        path.write_bytes(content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :])
+        assert read_row(path) is None
+
+
+def test_the_newest_of_a_cells_results_is_the_one_that_comes_back(store, folder, cell):
+    store.save(cell, replace(result_of(cell), train_seconds=77))
+    for cells in ([], [cell]):
+        store.arrange(cells, print)
+    assert shown(folder)["train_seconds"].to_list() == [77]
+
+
+def test_an_older_result_does_not_hide_a_failure(store, cell):
+    store.save_failure(cell, "it broke", "a traceback")
+    assert store.stored_keys() == store.arrange([cell], print) == set()
+
+
+def test_a_result_without_a_model_supersedes_the_older_model(store, cell):
+    store.save(cell, start(cell, keep_models=True).finish())
+    assert store.keys_with_models() == {cell.key}
+    store.save(cell, result_of(cell))
+    assert store.keys_with_models() == set()
+
+
 def test_a_newer_format_is_refused_by_name(store, folder, cell):
     [path] = folder.glob("*.parquet")
-    shown(folder).with_columns(format_version=99).write_parquet(path)
+    write_row(path, read_row(path) | {"format_version": 99}, RESULT_SCHEMA)
     with pytest.raises(InputError, match=f"{path.name} has results of format 99"):
         store.arrange([cell], print)
 
 
 def test_a_write_that_fails_leaves_nothing_and_is_explained(store, folder, monkeypatch):
-    def fill_the_disk(table, path, **options):
-        path.write_bytes(b"PAR1")
+    def fill_the_disk(path, content):
+        path.write_text("PAR1")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(pq, "write_table", fill_the_disk)
     cell = cell_for(NearestMean())
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
     with pytest.raises(InputError, match="No space left"), store.writing():
         store.save(cell, result_of(cell))
     assert [path.name for path in folder.iterdir() if path.name != ".lock"] == []

@@ -13,6 +13,8 @@ from ssbench.contracts.settings import Settings
 from ssbench.hashing import digest
 from ssbench.locations import PACKAGE
 
+_SEEN: dict[object, tuple[set[Path], str]] = {}
+
 
 def plugin_code(plugin: Settings) -> str:
     """Covers its class, the classes that it inherits from, and the plugins among its settings."""
@@ -31,19 +33,30 @@ def harness_code(*patterns: str) -> str:
     return _text_digest(file for pattern in patterns for file in PACKAGE.glob(pattern))
 
 
-@cache
 def code_behind(definition: Callable[..., object]) -> str:
     """Covers a class's or function's module, and the modules of its own that this imports."""
-    file = Path(inspect.getfile(definition))
-    package = sys.modules[definition.__module__].__package__
-    files: set[Path] = set()
-    _follow_imports(file, file.parents[len(package.split(".")) if package else 0], files)
-    return _text_digest(files)
+    if definition not in _SEEN:
+        file = Path(inspect.getfile(definition))
+        package = sys.modules[definition.__module__].__package__
+        files: set[Path] = set()
+        _follow_imports(file, file.parents[len(package.split(".")) if package else 0], files)
+        _SEEN[definition] = files, _text_digest(files)
+    return _SEEN[definition][1]
 
 
-def forget_plugin_code() -> None:
-    """Read plugins' files afresh from now on."""
-    code_behind.cache_clear()
+def unload_edited_code() -> None:
+    """Make Python import afresh every plugin whose files have changed since their digest."""
+    stale: set[Path] = set()
+    for definition, (files, known) in list(_SEEN.items()):
+        if not all(map(Path.is_file, files)) or _text_digest(files) != known:
+            stale |= files
+            del _SEEN[definition]
+    for name, module in list(sys.modules.items()):
+        if (
+            name != "__main__"
+            and Path(getattr(module, "__dict__", {}).get("__file__") or "") in stale
+        ):
+            del sys.modules[name]
     _imported_modules.cache_clear()
 
 

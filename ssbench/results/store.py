@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
@@ -15,8 +13,9 @@ from ssbench.errors import InputError
 from ssbench.hashing import digest
 from ssbench.locations import atomic
 from ssbench.planning.cells import Cell
-from ssbench.results.layout import PUBLISHED, SuiteFolder, check_format, parquet_files
+from ssbench.results.layout import PUBLISHED, SuiteFolder, parquet_files
 from ssbench.results.models import save_model
+from ssbench.results.row_files import read_row, write_row
 from ssbench.results.rows import (
     FAILURE_SCHEMA,
     RESULT_SCHEMA,
@@ -68,15 +67,11 @@ class Store:
         wanted = {_file_name(cell): cell for cell in cells}
         stored, found = self._stored(), set()
         for name, cell in wanted.items():
-            # The file that already has this name, if any, is tried first.
-            for path in sorted(stored.get(cell.key, []), key=lambda path: path.name != name):
-                if path.exists() and self._is_sound(path, note):
-                    self._show(path, cell)
-                    stored[cell.key].append(self._folder.path / name)
-                    found.add(cell.key)
-                    break
+            shown = self._folder.path / name
+            if self._read(shown, note) or self._restore(cell, stored.get(cell.key, []), note):
+                found.add(cell.key)
         for path in parquet_files(self._folder.path):
-            if path.name not in wanted and self._is_sound(path, note):
+            if path.name not in wanted and self._read(path, note):
                 _move(path, self._folder.superseded)
         for path in parquet_files(self._folder.failures):
             if path.name not in wanted or wanted[path.name].key in found:
@@ -84,13 +79,17 @@ class Store:
         return found
 
     def save(self, cell: Cell, result: Result) -> None:
-        columns = measured_columns(cell, result)
+        columns, model = measured_columns(cell, result), self._model_path(cell)
+        if model.exists():
+            _move(model, self._folder.superseded)
         if result.learned:
-            model = self._model_path(cell)
             save_model(model, cell, result.learned)
             columns["model"] = model.relative_to(self._folder.path).as_posix()
         self._write_result(cell, columns)
         self._forget_failure(_file_name(cell))
+        self.forget_checkpoint(cell)
+
+    def forget_checkpoint(self, cell: Cell) -> None:
         (self.checkpoints / cell.key).unlink(missing_ok=True)
 
     def save_failure(self, cell: Cell, error: str, traceback: str) -> Path:
@@ -100,7 +99,7 @@ class Store:
         with atomic(log) as scratch:
             scratch.write_text(f"{cell}\n\n{traceback}", encoding="utf-8")
         row = identity_columns(cell) | {"error": error}
-        _write(self._folder.failures / name, row, FAILURE_SCHEMA)
+        write_row(self._folder.failures / name, row, FAILURE_SCHEMA)
         if (self._folder.path / name).exists():
             _move(self._folder.path / name, self._folder.superseded)
         return log
@@ -119,35 +118,41 @@ class Store:
         return self._folder.models / f"{readable}-{cell.key}.safetensors"
 
     def _stored(self) -> dict[str, list[Path]]:
+        """By key. A key whose last training failed has none, whatever came before."""
+        failed = {path.name.partition("-")[0] for path in parquet_files(self._folder.failures)}
         stored: dict[str, list[Path]] = {}
         for path in parquet_files(self._folder.path) + parquet_files(self._folder.superseded):
             stored.setdefault(path.name.partition("-")[0], []).append(path)
-        return stored
+        return {key: paths for key, paths in stored.items() if key not in failed}
 
-    def _is_sound(self, path: Path, note: Callable[[str], None]) -> bool:
-        try:
-            with pq.ParquetFile(path, page_checksum_verification=True) as file:
-                version = file.read(use_threads=False)["format_version"][0].as_py()
-        except (pa.ArrowException, OSError, LookupError):
+    def _read(self, path: Path, note: Callable[[str], None]) -> dict[str, Any] | None:
+        """None if the file is not there, or is damaged, in which case it is moved away."""
+        if not path.exists():
+            return None
+        if (row := read_row(path)) is None:
             note(f"{path} is damaged; it was moved to {self._folder.damaged}")
             _move(path, self._folder.damaged)
-            return False
-        check_format(version, path)
-        return True
+        return row
 
-    def _show(self, path: Path, cell: Cell) -> None:
-        """Bring a stored result to the top of the folder, under this cell's labels."""
-        name = _file_name(cell)
-        if path.name != name:
-            self._write_result(cell, pq.ParquetFile(path).read().to_pylist()[0])
-        elif path.parent != self._folder.path:
-            _move(path, self._folder.path)
+    def _restore(self, cell: Cell, candidates: list[Path], note: Callable[[str], None]) -> bool:
+        """Show the newest of a key's results under this cell's labels."""
+        rows = {path: row for path in candidates if (row := self._read(path, note))}
+        if not rows:
+            return False
+        newest = max(rows, key=lambda path: rows[path]["finished_at"])
+        shown = self._folder.path / _file_name(cell)
+        if newest.name.startswith(shown.stem):
+            newest.rename(shown)
+        else:
+            self._write_result(cell, rows[newest])
+        candidates.append(shown)
+        return True
 
     def _write_result(self, cell: Cell, measured: dict[str, Any]) -> None:
         path = self._folder.path / _file_name(cell)
         if path.exists():
             _move(path, self._folder.superseded)
-        _write(path, measured | identity_columns(cell), RESULT_SCHEMA)
+        write_row(path, measured | identity_columns(cell), RESULT_SCHEMA)
 
     def _forget_failure(self, name: str) -> None:
         for suffix in (".parquet", ".log"):
@@ -156,19 +161,6 @@ class Store:
 
 def _file_name(cell: Cell) -> str:
     return f"{cell.key}-{digest(vars(cell.names))[:8]}.parquet"
-
-
-def _write(path: Path, row: dict[str, Any], schema: pa.Schema) -> None:
-    # For a single row, statistics and dictionaries only make the file larger and slower.
-    with atomic(path) as scratch:
-        pq.write_table(
-            pa.Table.from_pylist([row], schema),
-            scratch,
-            use_dictionary=False,
-            write_statistics=False,
-            store_schema=False,
-            write_page_checksum=True,
-        )
 
 
 def _move(path: Path, folder: Path) -> None:

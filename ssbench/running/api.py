@@ -8,7 +8,8 @@ from pathlib import Path
 
 import polars as pl
 
-from ssbench.contracts.source_code import forget_plugin_code
+from ssbench.contracts.registry import Registry
+from ssbench.contracts.source_code import code_behind, unload_edited_code
 from ssbench.errors import InputError
 from ssbench.results.layout import SuiteFolder, parquet_files
 from ssbench.results.rows import FAILURE_SCHEMA, RESULT_SCHEMA
@@ -86,12 +87,15 @@ def run(
 
 def _forget_loaded_code(plugin_files: Sequence[Path]) -> None:
     """A notebook outlives edits to a plugin, and must not take the old code's results for new."""
-    forget_plugin_code()
+    unload_edited_code()
     for file in plugin_files:
         if _is_loaded_from("__main__", file):
             raise InputError(f"{file} is the running script; put the plugin in a file of its own")
         if _is_loaded_from(file.stem, file):
             del sys.modules[file.stem]
+    # Noting every plugin's digest now lets the next call see edits to those not used this time.
+    for entry in Registry.installed(plugin_files).entries:
+        code_behind(entry.plugin)
 
 
 def _is_loaded_from(module: str, file: Path) -> bool:

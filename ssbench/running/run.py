@@ -85,6 +85,9 @@ class Run:
         """Returns the number of cells that failed."""
         with self.store.writing():
             missing = self.missing(self.store.arrange(self.cells, display.warn))
+            if self.options.force:
+                for cell in missing:
+                    self.store.forget_checkpoint(cell)
             display.say(self.headline(missing))
             return self._train(missing, display) if missing else 0
 

@@ -4,6 +4,7 @@ import pickle
 import platform
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -50,6 +51,9 @@ def serve(
             key, pickled = inbox.get()
             try:
                 cell = pickle.loads(pickled)
+                # The plan's hash came with the cell; a copy works it out from today's files.
+                if replace(cell.recipe).hash != cell.recipe.hash:
+                    raise RuntimeError("its code was edited after the run began")
                 if cell.recipe.method.neural:
                     _load_dynamo()
                 if orders.rehearse:

@@ -19,7 +19,7 @@ class Feed:
     """Shuffled epochs of the labelled rows and of the pool, with each step's learning rate.
 
     The host writes a table for a block of steps at a time, and each step reads its own line.
-    The labelled order has its own generator, so a method and its control see the same batches.
+    The labelled order has its own generator, so it does not depend on the pool.
     """
 
     def __init__(self, task: Task, phase: Phase, phase_number: int) -> None:

@@ -1,5 +1,6 @@
 """What a worker does: sets up its device, then runs the cells that it is sent."""
 
+import gc
 import pickle
 import platform
 import re
@@ -56,6 +57,9 @@ def serve(
                     raise RuntimeError("its code was edited after the run began")
                 if cell.recipe.method.neural:
                     _load_dynamo()
+                if not gc.isenabled():
+                    gc.freeze()
+                    gc.enable()
                 if orders.rehearse:
                     started = monotonic()
                     seconds = rehearse(cell, lanes[:_MOST_REHEARSED_COPIES])

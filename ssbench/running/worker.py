@@ -1,5 +1,6 @@
 """A worker process. It reads orders and cells on standard input, and writes events, as pickles."""
 
+import gc
 import os
 import pickle
 import signal
@@ -26,6 +27,7 @@ def main() -> None:
         except BrokenPipeError:
             os._exit(0)
 
+    gc.disable()  # Until the imports are done; `serve` turns it on.
     # Imported late, so that the parent's writes never wait for torch to load.
     from ssbench.running.serving import serve
 

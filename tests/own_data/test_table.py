@@ -108,7 +108,16 @@ def test_parquet_reads_as_csv_does(tmp_path):
         ("x;label\n1.250;cat\n900;dog\n", r'(?s)line 2: 1.250 could be.*decimal = "\."'),
         (CLEAN.replace("red,\n", "red,NA\n"), r'(?s)line 4: .*unlabelled = \["NA"\]'),
         (CLEAN.replace("red,\n", "red,Cat\n"), "'Cat' .*line 4.* differ only in letter case"),
-        (CLEAN + "10.5,135,Total,\n", "line 7: 'Total'"),
+        (CLEAN + "10.5,135,Total,\n", "line 7: these numbers are the totals"),
+        (CLEAN + "10.5,135,,\n2.1,33.75,,\n", "line 7: these numbers are the totals"),
+        (CLEAN.replace("red", '"red', 1).replace(",red", ',red"'), "line 2: a quot.* until line 4"),
+        (CLEAN.replace("blue", '"', 1).replace("30,red", '30,"'), "line 3: a quot.* until line 4"),
+        ("x\tlabel\n950\tcat\n1.250\tdog\n", "line 3: 1.250 could be"),
+        pytest.param(
+            "x,label\n" + "950,cat\n" * 300 + "1.250,dog\n", "line 302: 1.250 could", id="far down"
+        ),
+        ("Label;;;\n" + european(CLEAN), "(?s)line 1 and line 2 .*skip_rows = 1 "),
+        ("Target:,label\n\n" + CLEAN, "(?s)line 1 and line 3 .*skip_rows = 2 "),
         (CLEAN.replace("weight", "Size"), "more than one column is called 'size'"),
         (CLEAN.replace("blue", "grün").encode("cp1252"), '(?s)line 3: .*encoding = "cp1252"'),
         (CLEAN.replace("dog", "cat"), "at least two classes"),
@@ -173,6 +182,68 @@ def test_a_group_is_never_split_and_identifiers_are_left_out(table):
     assert any("'count', 'sample'" in note for note in data.notes)
     assert (len(data.train.labels), len(data.test.labels)) == (48, 12)
     assert not set(data.train.inputs[:, 0]) & set(data.test.inputs[:, 0])
+
+
+def with_column(name, values, sorted_by_class=True):
+    noise, count = np.random.default_rng(0).normal(size=len(values)), len(values)
+    labels = ["ab"[2 * n // count if sorted_by_class else n % 2] for n in range(count)]
+    rows = (",".join(map(str, row)) for row in zip(values, noise, labels, strict=True))
+    return "\n".join([f"{name},x,label", *rows])
+
+
+def columns_of(dataset):
+    return {column["name"]: column["categories"] for column in load(dataset).memo["columns"]}
+
+
+SQUARES = [n * n for n in range(40)]
+IDENTIFIERS = {
+    "a gap": ("bird", [n + (n > 9) for n in range(40)]),
+    "a duplicate": ("bird", [n - (n == 7) for n in range(40)]),
+    "a blank": ("bird", ["", *range(39)]),
+    "floats": ("bird", [float(n) for n in range(40)]),
+    "padded": ("bird", [f"\xa0{n}" for n in range(40)]),
+    "shuffled": ("bird", [7 * n % 40 for n in range(40)]),
+    "falling unevenly": ("bird", SQUARES[::-1]),
+    "named": ("bird_id", SQUARES[::2] + SQUARES[1::2][::-1]),
+}
+
+
+@pytest.mark.parametrize(("name", "values"), IDENTIFIERS.values(), ids=IDENTIFIERS)
+def test_a_numeric_identifier_is_left_out_unless_it_is_kept(table, name, values):
+    assert list(columns_of(table(with_column(name, values)))) == ["x"]
+    assert list(columns_of(table(with_column(name, values), keep=name))) == [name, "x"]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [SQUARES, [2**n for n in range(30)], ["1.250", "2.100", "12.375", "3.000"], [0] * 9 + [1, 1]],
+    ids=["sorted by it", "doubling", "three decimals", "sparse"],
+)
+def test_a_measurement_is_not_taken_for_an_identifier_a_total_or_thousands(table, values):
+    content = re.sub(r",.*,", "\t", with_column("size", values, sorted_by_class=False))
+    np.testing.assert_allclose(load(table(content)).train.inputs[:, 0], np.array(values, float))
+
+
+def test_notes_may_span_lines_and_a_class_may_share_its_columns_name(table):
+    content = 'x,note,spam\n1,"a, b\nc, d, e\nf",spam\n5,g,ham\n'
+    assert load(table(content, label="spam")).train.labels.tolist() == [1, 0]
+
+
+def test_spellings_of_a_category_are_one_and_na_is_none(table):
+    content = with_column("site", ["Nord", "nord", "NA", "None"])
+    data = load(table(content))
+    assert data.train.inputs[:, :-1].tolist() == [[0, 1], [0, 1], [0, 0], [1, 0]]
+    assert not any("'NA'" in note for note in data.notes)
+    assert columns_of(table(content, categorical="site"))["site"] == ["NA", "None", "Nord", "nord"]
+    assert columns_of(table(with_column("gene", ["AA", "Aa", "aa"])))["gene"] == ["AA", "Aa", "aa"]
+
+
+def test_numbers_that_are_mostly_missing_do_not_become_categories(table):
+    sizes = [n + 0.5 for n in range(12)]
+    data = load(table(with_column("size", sizes + ["."] * 20)))
+    np.testing.assert_array_equal(data.train.inputs[:, 0], sizes + [np.nan] * 20)
+    with pytest.raises(InputError, match="line 14: 'k\\.A\\.' in column 'size'"):
+        load(table(with_column("size", sizes + ["k.A."] * 20)))
 
 
 def test_a_group_in_both_files_is_refused(table):

@@ -15,7 +15,7 @@ from ssbench_datasets.own.part import Place, as_names
 if TYPE_CHECKING:
     import polars as pl
 
-MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-")
+MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", ".")
 """What people and programs write in place of a value."""
 _CHANNELS = (1, 3, 4)
 _DIM = 32

@@ -24,8 +24,10 @@ class Table(OwnRows):
     """A column such as a patient or a site. No group is split between train and test."""
     ignore: Names = ()
     """Columns to leave out."""
+    keep: Names = ()
+    """Columns to use although they look like identifiers."""
     categorical: Names = ()
-    """Columns whose numbers are codes for categories."""
+    """Columns whose values are codes for categories, each taken as written."""
     views: tuple[Names, ...] = ()
     """A list of columns for each view. All other columns are left out."""
     separator: str | None = Field(default=None, pattern=r"^[\t !#-~]$")

@@ -9,11 +9,12 @@ import polars as pl
 
 from ssbench import Array, InputError
 from ssbench_datasets.own.limits import check_values
-from ssbench_datasets.table.sheet import UNNAMED, Sheet
+from ssbench_datasets.own.rows import MISSING
+from ssbench_datasets.table.sheet import Sheet
 
 MAX_CATEGORIES = 1000
-_FEW = 20
-_INDEX_PREFIXES = (UNNAMED, "__index_level_")
+_FEW = 10
+_NO_CATEGORY = [mark for mark in MISSING if mark != "none"]
 # Also amounts, percentages, dates and measures, whose sizes would be lost as categories.
 _LIKE_A_NUMBER = r"^\P{L}*\d\P{L}*([eE][+-]?\d+| \p{L}{1,3})?$"
 
@@ -29,30 +30,17 @@ class Column:
         return 1 if self.categories is None else len(self.categories)
 
 
-def identifies_rows(sheet: Sheet, name: str) -> bool:
-    """An index, which in a file sorted by class gives the label away; or unique text."""
-    column = sheet.frame[name]
-    if name.startswith(_INDEX_PREFIXES):
-        return True
-    if name in ("id", "index"):
-        return sheet.names(name).is_unique().all()
-    if column.dtype.is_integer():
-        return len(column) > _FEW and _counts_up(column.to_numpy())
-    if _holds_numbers(sheet, name):
-        return False
-    values = sheet.names(name).drop_nulls()
-    return values.n_unique() > max(_FEW, len(values) / 2)
-
-
 def never_varies(sheet: Sheet, name: str) -> bool:
     column = sheet.frame[name]
     return bool(column.eq_missing(column.head(1)).all())
 
 
 def describe(sheet: Sheet, name: str, categorical: Collection[str]) -> Column:
-    if name not in categorical and _holds_numbers(sheet, name):
+    if name not in categorical and holds_numbers(sheet, name):
         return Column(name)
     categories = sheet.names(name).drop_nulls().unique().sort()
+    if name not in categorical:
+        categories = _without_variants(categories)
     if len(categories) > MAX_CATEGORIES:
         raise InputError(
             f"{sheet.path}: column {name!r} has {len(categories):,} categories, and the limit is "
@@ -75,7 +63,8 @@ def encode(sheet: Sheet, columns: Sequence[Column]) -> tuple[Array, list[str]]:
             codes = _codes(values, column.categories)
             known = codes.is_not_null().arg_true().to_numpy()
             features[start + codes.drop_nulls().to_numpy(), known] = 1
-            if len(new := (codes.is_null() & values.is_not_null()).arg_true()):
+            written = ~values.str.to_lowercase().is_in(_NO_CATEGORY)
+            if len(new := (codes.is_null() & written).arg_true()):
                 notes.append(
                     f"{sheet.place(new[0])}: {values[new[0]]!r} in column {column.name!r} is not "
                     f"in the training data and counts as blank ({len(new):,} such in all)"
@@ -84,15 +73,21 @@ def encode(sheet: Sheet, columns: Sequence[Column]) -> tuple[Array, list[str]]:
     return features.T, notes
 
 
-def _counts_up(numbers: Array) -> bool:
-    return bool((np.diff(numbers) == 1).all())
-
-
-def _holds_numbers(sheet: Sheet, name: str) -> bool:
+def holds_numbers(sheet: Sheet, name: str) -> bool:
     if sheet.frame[name].dtype.is_numeric():
         return True
     values = sheet.figures(name).drop_nulls()
-    return 2 * values.str.contains(_LIKE_A_NUMBER).sum() >= len(values)
+    numbers = values.filter(values.str.contains(_LIKE_A_NUMBER))
+    # Many different numbers beside a word that fills most rows: it may well mean "missing".
+    return 2 * len(numbers) >= len(values) or numbers.n_unique() > max(_FEW, values.n_unique() / 2)
+
+
+def _without_variants(categories: pl.Series) -> pl.Series:
+    """No marks for a missing value, and one spelling of each word. AA and Aa are codes."""
+    categories = categories.filter(~categories.str.to_lowercase().is_in(_NO_CATEGORY))
+    if (categories.str.len_chars() <= 2).all():
+        return categories
+    return categories.filter(categories.str.to_lowercase().is_first_distinct())
 
 
 def _numbers(sheet: Sheet, name: str) -> Array:

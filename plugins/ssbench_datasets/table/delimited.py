@@ -9,7 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
-import polars as pl
 
 from ssbench import InputError
 from ssbench_datasets.table.records import Layout, read_records
@@ -17,7 +16,12 @@ from ssbench_datasets.table.sheet import Sheet, column_name, column_names, no_co
 
 _HEAD_CHARACTERS = 1_000_000
 _HEAD_LINES = 200
-_TOTALS = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
+_MARKED = re.compile(r"\d+[.,]\d+")
+_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_UNDER_A_THOUSAND = re.compile(r"[1-9]\d{1,2}")
+
+Lines = list[tuple[int, str]]
+"""Each with its number in the file."""
 
 
 @dataclass(frozen=True)
@@ -45,14 +49,17 @@ def read_delimited(
     if header is None:
         raise InputError(_no_header(path, head, separator, expected))
     header_line = skipped + rows.line_num
+    body = list(enumerate(head[rows.line_num :], header_line + 1))
+    if dialect.skip_rows is None:
+        _refuse_title(path, header, header_line, body, separator, expected)
     names = column_names(header, f"{path}, line {header_line}")
-    decimal = dialect.decimal or _decimal_mark(head[rows.line_num :], separator, path, header_line)
+    decimal = dialect.decimal or _decimal_mark(
+        path, body + _later_fractions(text, header_line + len(body)), separator, len(names)
+    )
 
     layout = Layout(header_line, names, list(filter(is_text, names)), separator, decimal)
     frame, lines = read_records(path, text, layout)
-    sheet = Sheet(path, frame, lines, "line", decimal)
-    _refuse_totals(sheet)
-    return sheet
+    return Sheet(path, frame, lines, "line", decimal)
 
 
 def _decoded(path: Path, encoding: str) -> str:
@@ -92,33 +99,63 @@ def _no_header(path: Path, head: Sequence[str], separator: str, expected: Sequen
     )
 
 
-def _decimal_mark(lines: Sequence[str], separator: str, path: Path, header_line: int) -> str:
-    """A comma, if some number can be read in no other way. Any that disagree are refused later."""
-    if separator == ",":
-        return "."
-    marked = [
-        (header_line + number, value)
-        for number, line in enumerate(lines, 1)
-        for value in re.findall(r"(?<![\w.,])\d+[.,]\d+(?![\d.,])", line)
-        if re.search(rf"(^|{re.escape(separator)})[\s\"+-]*{re.escape(value)}", line)
+def _cells(line: str, separator: str) -> list[str]:
+    return [cell.strip(' \t"+-') for cell in line.split(separator)]
+
+
+def _refuse_title(
+    path: Path, first: Sequence[str], at: int, body: Lines, separator: str, expected: Sequence[str]
+) -> None:
+    """A title may name a column too. So may a class, but in many rows, or beside numbers."""
+    wanted, title = set(expected), [name for name in map(column_name, first) if name]
+    rivals = [
+        (number, cells)
+        for number, line in body
+        if wanted.intersection(cells := list(filter(None, _cells(line.lower(), separator))))
     ]
-    certain = {
-        re.sub(r"\d", "", value)
-        for _, value in marked
-        if not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", value)
-    }
-    if marked and not certain and separator == ";":
-        line, value = marked[0]
+    if len(rivals) != 1:
+        return
+    [(number, cells)] = rivals
+    has_numbers = any(cell[0].isdigit() for cell in cells)
+    if cells != title and len(cells) >= len(title) and (len(title) == 1 or not has_numbers):
         raise InputError(
-            f"{path}, line {line}: {value} could be a fraction or a number of thousands. If it is "
-            f"a fraction, add this line; if not, save the file without thousands separators:\n"
-            f"  decimal = {json.dumps(value[-4])}"
+            f"{path}: line {at} and line {number} could each be the header. Add one of these "
+            f"lines:\n  skip_rows = {number - 1}  # it is line {number}\n"
+            f"  skip_rows = {at - 1}  # it is line {at}"
         )
+
+
+def _later_fractions(text: str, seen: int) -> Lines:
+    """In a file sorted by size, the first number like 1.250 may lie far down."""
+    if not (found := re.search(r"\.\d{3}\b", text)):
+        return []
+    start = text.rfind("\n", 0, found.start()) + 1
+    number = text.count("\n", 0, start) + 1
+    lines = text[start : start + _HEAD_CHARACTERS].split("\n")[:_HEAD_LINES]
+    return list(enumerate(lines, number)) if number > seen else []
+
+
+def _decimal_mark(path: Path, lines: Lines, separator: str, width: int) -> str:
+    """A comma, if some number can be read in no other way. Any that disagree are refused later."""
+    certain, doubtful, with_small_whole = set(), [], set()
+    for number, line in lines:
+        cells = _cells(line, separator)
+        for column, cell in enumerate(cells):
+            # A quoted separator shifts the columns.
+            place = column if len(cells) == width else None
+            if _MAYBE_THOUSANDS.fullmatch(cell):
+                doubtful.append((number, place, cell))
+            elif marked := _MARKED.match(cell):
+                if not cell[marked.end() :].startswith((".", ",")):
+                    certain.add(marked[0].strip("0123456789"))
+            elif place is not None and _UNDER_A_THOUSAND.fullmatch(cell):
+                with_small_whole.add(place)
+    for number, place, cell in [] if certain else doubtful:
+        # Whatever writes 1.250 for a fraction writes 950.000, not 950.
+        if separator == ";" or place in with_small_whole:
+            raise InputError(
+                f"{path}, line {number}: {cell} could be a fraction or a number of thousands. If "
+                "it is a fraction, add this line; if not, save the file without thousands "
+                f"separators:\n  decimal = {json.dumps(cell[-4])}"
+            )
     return "," if certain == {","} else "."
-
-
-def _refuse_totals(sheet: Sheet) -> None:
-    """Having no label, such a row would join the pool and spoil the scaling."""
-    for column in sheet.frame.select(pl.col(pl.String)):
-        if _TOTALS.fullmatch(last := column[-1].strip()) and (column == column[-1]).sum() == 1:
-            raise InputError(f"{sheet.place(-1)}: {last!r} marks a summary of the rows; remove it")

@@ -10,9 +10,11 @@ import numpy as np
 from ssbench import Array, Data, InputError, NewInputs
 from ssbench_datasets.own.limits import check_file
 from ssbench_datasets.own.part import Part, listed
-from ssbench_datasets.table.columns import Column, describe, encode, identifies_rows, never_varies
+from ssbench_datasets.table.columns import Column, describe, encode, never_varies
 from ssbench_datasets.table.delimited import Dialect, read_delimited
+from ssbench_datasets.table.identifiers import identifies_rows
 from ssbench_datasets.table.sheet import Sheet, column_name, is_plain, read_parquet
+from ssbench_datasets.table.totals import refuse_totals
 
 if TYPE_CHECKING:
     from ssbench_datasets.table import Table
@@ -23,7 +25,7 @@ def load(table: "Table") -> Data:
     set_aside = [label, *group, *_names(table.ignore)]
     as_text = {*set_aside, *_names(table.categorical)}
     sheets = [_read(table, table.path, [label], as_text.__contains__)]
-    sheets[0].require([*set_aside, *_names(table.categorical)])
+    sheets[0].require([*set_aside, *_names(table.categorical), *_names(table.keep)])
     views, notes = _choose_columns(table, sheets[0], set_aside)
     columns = [column for view in views for column in view]
     if table.test_path:
@@ -74,9 +76,13 @@ def _choose_columns(
             raise InputError(f"views cannot hold {listed(clashing)}: label, group or ignored")
     else:
         others = [name for name in sheet.frame.columns if name not in set_aside]
-        unused = [n for n in others if n not in categorical and identifies_rows(sheet, n)]
+        wanted, label = [*categorical, *_names(table.keep)], column_name(table.label)
+        unused = [n for n in others if n not in wanted and identifies_rows(sheet, n, label)]
         if unused:
-            notes.append(f"{sheet.path}: left out as an index, name or free text: {listed(unused)}")
+            notes.append(
+                f"{sheet.path}: left out as an index, name or free text: {listed(unused)}; "
+                "to use one, list it in keep"
+            )
         if not table.shape:
             unused += [name for name in others if never_varies(sheet, name)]
         views = [[name for name in others if name not in unused]]
@@ -95,6 +101,8 @@ def _choose_columns(
 
 def _inputs(table: "Table", sheet: Sheet, columns: Sequence[Column]) -> tuple[Array, list[str]]:
     rows, notes = encode(sheet, columns)
+    is_number = np.repeat([c.categories is None for c in columns], [c.width for c in columns])
+    refuse_totals(rows, is_number, sheet.place)
     inputs = table.shaped(rows, table.shape or rows.shape[1:], sheet.place)
     if gaps := np.isnan(inputs).sum():
         notes.append(f"{sheet.path}: {gaps:,} missing, filled with their columns' training means")

@@ -34,18 +34,42 @@ def read_records(path: Path, text: str, layout: Layout) -> tuple[pl.DataFrame, A
         frame, skipped = _parsed_around_uneven_rows(path, content, layout)
     records = np.arange(frame.height + len(skipped))
     lines = layout.header_line + 1 + np.delete(records, skipped)
-    for column in frame.select(pl.col(pl.String)) if '"' in text else ():
+    texts = frame.select(pl.col(pl.String)).get_columns() if '"' in text else []
+    for column in texts:
         breaks = column.str.count_matches("\n", literal=True).to_numpy()
         lines += (breaks.cumsum() - breaks).astype(np.int64)
     # The line break added above ends up inside the last value only if its quote is still open.
     if frame.height and str(frame[-1, -1]).endswith("\n") and not text.rstrip().endswith('"'):
         raise InputError(f"{path}, line {lines[-1]}: a quotation mark is never closed")
+    for column in texts:
+        _refuse_swallowed_rows(path, column, lines, layout)
     filled = frame.select(
         pl.any_horizontal(
             pl.col(pl.String).str.strip_chars() != "", pl.exclude(pl.String).is_not_null()
         )
     ).to_series()
     return frame.filter(filled), lines[filled.to_numpy()]
+
+
+def _refuse_swallowed_rows(path: Path, column: pl.Series, lines: Array, layout: Layout) -> None:
+    """A stray quotation mark that a later one closes makes one value of the rows between."""
+    spanning = column.str.contains("\n", literal=True).arg_true()
+    before, separator = layout.names.index(column.name), layout.separator
+    after = len(layout.names) - 1 - before
+    suspects = []
+    for row, value in zip(spanning, column.gather(spanning), strict=True):
+        written = (separator * before + value + separator * after).split("\n")
+        full = [line.count(separator) == before + after for line in written if line.strip()]
+        if 2 * sum(full) > len(full) and full[0] and full[-1]:
+            suspects.append((row, len(written)))
+    for row, length in suspects:
+        # Among many notes of several lines, a short one can have the right commas by chance.
+        if length > 5 or 2 * len(suspects) > len(spanning):
+            raise InputError(
+                f"{path}, line {lines[row]}: a quotation mark in column {column.name!r} is not "
+                f"closed until line {lines[row] + length - 1}, which makes one value of these "
+                "rows. Remove the stray marks; if it is one value, save the table as Parquet."
+            )
 
 
 def _parsed(

@@ -1,0 +1,59 @@
+"""Columns that name the rows, and so give the label away in a file sorted by class."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from ssbench import Array
+from ssbench_datasets.table.columns import holds_numbers
+from ssbench_datasets.table.sheet import UNNAMED, Sheet
+
+_FEW = 20
+_SMALL_FILE = 100
+_NEARLY_ALL = 0.9
+_INDEX_PREFIXES = (UNNAMED, "__index_level_")
+_LIKE_AN_ID = re.compile(
+    r"(\b|_)((sample|subject|patient|customer|user)?id|idx)(\b|_)|^(index|row)$|[ _](no|nr)\.?$"
+)
+
+
+def identifies_rows(sheet: Sheet, name: str, label: str) -> bool:
+    if name.startswith(_INDEX_PREFIXES):
+        return True
+    if name in ("id", "index") and sheet.names(name).is_unique().all():
+        return True
+    if not holds_numbers(sheet, name):
+        values = sheet.names(name).drop_nulls()
+        return values.n_unique() > max(_FEW, len(values) / 2)
+    column = sheet.frame[name]
+    if not column.dtype.is_numeric():
+        column = sheet.names(name).cast(pl.Float64, strict=False)
+    numbers = column.to_numpy()
+    numbers = numbers[np.isfinite(numbers)]
+    # The first few rule out most columns, which spares sorting them.
+    if not (_distinct_and_whole(numbers[:1000], 0.5) and _distinct_and_whole(numbers, _NEARLY_ALL)):
+        return False
+    if _LIKE_AN_ID.search(name):
+        return True
+    if len(numbers) <= _FEW:
+        return False
+    numbers = numbers.astype(np.float64)
+    counts_the_rows = len(numbers) > _NEARLY_ALL * np.ptp(numbers)
+    steps = np.diff(numbers)
+    in_order = max((steps >= 0).mean(), (steps <= 0).mean()) >= _NEARLY_ALL
+    # In a small file a measurement can be all different too, and the file sorted by it.
+    return bool(
+        counts_the_rows
+        or (in_order and (len(numbers) > _SMALL_FILE or _in_blocks(sheet.names(label))))
+    )
+
+
+def _distinct_and_whole(numbers: Array, share: float) -> bool:
+    whole = bool((numbers == numbers.round()).all())
+    return whole and pl.Series(numbers).n_unique() >= share * len(numbers) > 0
+
+
+def _in_blocks(labels: pl.Series) -> bool:
+    known = labels.drop_nulls()
+    return len(known.rle()) == known.n_unique()

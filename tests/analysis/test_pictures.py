@@ -115,6 +115,18 @@ def test_probabilities_over_time_are_the_lstms_own_outputs_at_each_step():
     np.testing.assert_allclose(over_time(model, movements), expected, atol=1e-6)
 
 
+def test_borders_put_vectors_at_the_one_value_of_a_constant_feature():
+    problem = Problem("vector", (2,), ("a", "b"))
+    predictor = NearestVector(problem, [np.array([[0.0, 0], [2, 0]])], [np.array([0, 1])])
+    scaling = Scaling(np.float32([100, 5]), np.float32([0.1, 0]))
+    model = Subject.Model("lvq", None, predictor, scaling, None)
+    rows, figure = Examples(np.array([[90.0, 5], [130, 5]]), np.array([0, 1])), Figure()
+    Borders().draw(figure, Subject(None, problem, rows, rows, [model]))
+    [axes] = figure.axes
+    np.testing.assert_allclose([t.get_position() for t in axes.texts], [(100, 5), (120, 5)])
+    assert axes.collections[0].get_paths()[0].vertices[:, 0] == pytest.approx(110, abs=0.2)
+
+
 def test_borders_lie_between_vectors_in_the_datas_units_under_their_matched_names():
     problem = Problem("vector", (2,), ("a", "b", "c"))
     vectors, outputs = np.array([[0.0, 0], [2, 0]]), np.array([0, 1])

@@ -54,7 +54,8 @@ def codebook_of(model: Subject.Model, view: int) -> tuple[Array, Array, Array]:
     )
     outputs = codebook.labels[view]
     classes = outputs if model.outputs is None else model.outputs[view].argsort()[outputs]
-    return codebook.vectors[view] / factor + offset, classes, factor
+    # A feature that never varied has a factor of 0, and every vector lies at its one value.
+    return codebook.vectors[view] / np.where(factor, factor, np.inf) + offset, classes, factor
 
 
 def _draw_rows(axes: "Axes", points: Array, subject: Subject) -> None:

@@ -1,3 +1,4 @@
+from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -43,6 +44,22 @@ def test_only_methods_that_nothing_beats_in_both_time_and_score_are_filled(tmp_p
     [axes] = axes_of("time", tmp_path, ROWS + cells("slow", {10: [65] * 3}, train_seconds=99.0))
     np.testing.assert_allclose([text.xy for text in axes.texts], [(30, 72), (99, 65), (12, 62)])
     assert [text.get_color() for text in axes.texts] == ["white", "black", "white"]
+
+
+def test_twenty_crowded_badges_stay_apart_and_one_instant_method_takes_little_room(tmp_path):
+    rows = cells("instant", {1: [20]}, train_seconds=0.001)
+    rows += cells("slow", {1: [90]}, train_seconds=20.0)
+    for number in range(18):
+        rows += cells(f"m{number}", {1: [50 + number / 10]}, train_seconds=2.0)
+    [axes] = axes_of("time", tmp_path, rows)
+    axes.figure.draw_without_rendering()
+    badges = [text.get_bbox_patch().get_window_extent() for text in axes.texts]
+    assert len(badges) == 20
+    for one, other in combinations(badges, 2):
+        apart = np.linalg.norm(one.get_points().mean(0) - other.get_points().mean(0))
+        assert apart > (one.width + other.width) / 2
+    instant, crowd, slow = axes.transData.transform([(0.001, 0), (2, 0), (20, 0)])[:, 0]
+    assert axes.bbox.x0 < instant < crowd < (instant + slow) / 2
 
 
 def test_every_chart_takes_hostile_names_literally(cli, tmp_path):

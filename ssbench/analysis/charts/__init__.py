@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from matplotlib.figure import Figure
 
-from ssbench.analysis.charts import mistakes, scores, training
+from ssbench.analysis.charts import cost, mistakes, scores, training
 from ssbench.analysis.study import Study
 
 
@@ -23,7 +23,7 @@ class Chart:
 CHARTS = {
     "labels": Chart("Against the number of labels", scores.label_curves),
     "gain": Chart("Gain over the control", scores.gains, lambda s: s.summary["gain"].count() > 0),
-    "time": Chart("Against training time", training.score_against_time),
+    "time": Chart("Against training time", cost.score_against_time),
     "curves": Chart(
         "Training curves", training.training_curves, lambda s: training.curve_points(s).height > 0
     ),

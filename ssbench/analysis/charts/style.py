@@ -52,7 +52,7 @@ def drawn(draw: Callable[[Figure], None], file_format: str) -> bytes:
         figure, file = Figure(layout="constrained"), BytesIO()
         draw(figure)
         for axes in figure.axes:
-            _number_log_axes(axes)
+            number_log_axes(axes)
         figure.savefig(file, format=file_format, metadata=_UNDATED[file_format])
     return file.getvalue()
 
@@ -89,10 +89,10 @@ def wrapped(name: str, width: int = 28) -> str:
     return textwrap.fill(name, width, max_lines=3, placeholder="…", break_on_hyphens=False)
 
 
-def _number_log_axes(axes: Axes) -> None:
+def number_log_axes(axes: Axes) -> None:
     """matplotlib writes their ticks as mathematical text, which is switched off."""
     for axis, scale in ((axes.xaxis, axes.get_xscale()), (axes.yaxis, axes.get_yscale())):
-        if scale == "log":
+        if scale in ("log", "symlog"):
             low, high = sorted(axis.get_view_interval())
             if high < 100 * low:
                 axis.set_major_locator(LogLocator(subs=(1, 2, 5)))

@@ -1,42 +1,11 @@
-"""What training cost, and how it went."""
+"""How training went."""
 
-import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from ssbench.analysis.charts import style
 from ssbench.analysis.study import Study, at_budget
-
-_SHORTEST_SECONDS = 1e-3
-
-
-def score_against_time(figure: Figure, study: Study) -> None:
-    """Points are numbered, since colours cannot tell many methods apart."""
-    metric = study.metric
-    rows = study.scored.filter(budget=study.focus).sort(-metric.sign * pl.col("mean"), "method")
-    [axes] = style.panels(figure, 1, height=3.9)
-    seconds = rows["train_seconds"].clip(_SHORTEST_SECONDS).to_numpy()
-    mean, interval = rows.select("mean", "interval").to_numpy().T * metric.scale
-    frontier = seconds == np.minimum.accumulate(seconds)
-    axes.step(seconds[frontier], mean[frontier], where="pre", color=style.FAINT, zorder=1)
-    axes.errorbar(seconds, mean, interval, fmt="none", color=style.GREY, linewidth=0.8, zorder=2)
-    for place in range(rows.height):
-        fill, ink = (style.BLUE, "white") if frontier[place] else ("white", "black")
-        badge = {"boxstyle": "circle,pad=0.25", "facecolor": fill, "edgecolor": style.BLUE}
-        spot = seconds[place], mean[place]
-        axes.annotate(str(place + 1), spot, color=ink, ha="center", va="center", size=7, bbox=badge)
-    axes.set(xscale="log", xlabel="training time of one cell (s)", ylabel=metric.heading)
-    axes.set_xlim(seconds.min() / 1.7, seconds.max() * 1.7)
-    axes.grid()
-    axes.set_title("Filled: no other method is both faster and better.", color=style.GREY)
-    names = [style.wrapped(f"{n}  {method}", 40) for n, method in enumerate(rows["method"], 1)]
-    lines = sum(name.count("\n") + 1 for name in names)
-    figure.set_figheight(max(figure.get_figheight(), 0.9 + 0.19 * lines))
-    blanks = [Line2D([], [], linestyle="") for _ in names]
-    style.legend(axes, blanks, names, loc="upper left", bbox_to_anchor=(1, 1), handlelength=0)
-    style.title(figure, study, f"{metric.words} against time, with {at_budget(study.focus)}")
 
 
 def curve_points(study: Study) -> pl.DataFrame:

@@ -19,7 +19,7 @@ _CURVE = pl.Struct({"name": pl.String, "steps": pl.List(pl.Int64), "values": pl.
 # A failed cell's file lacks these columns, and the metrics.
 _MEASURED: dict[str, pl.DataType] = {
     **dict.fromkeys(["split_hash", "model", "hardware", "versions"], pl.String()),
-    **dict.fromkeys(["n_labelled", "threads"], pl.Int64()),
+    **dict.fromkeys(["n_labelled", "n_scored", "threads"], pl.Int64()),
     "classes": pl.List(pl.String),
     "confusion": pl.List(pl.List(pl.Int64)),
     "curves": pl.List(_CURVE),

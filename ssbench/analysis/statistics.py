@@ -8,6 +8,7 @@ from scipy.special import stdtr, stdtrit
 from ssbench.contracts.problem import Array
 
 ALPHA = 0.05
+_ROUNDING = 1e-12
 
 Standing = Literal["best", "tied", "behind"]
 Verdict = Literal["real", "harmful", "negligible", "undecided"]
@@ -19,12 +20,18 @@ def estimate(values: Array) -> tuple[Array, Array, Array]:
     return mean, error * stdtrit(count - 1.0, 1 - ALPHA / 2), count
 
 
+def paired_estimate(differences: Array) -> tuple[Array, Array, Array]:
+    """As `estimate`, but seeds that all give one difference have no interval, like one seed."""
+    mean, interval, count = estimate(differences)
+    return mean, np.where(_only_repeats(differences), np.nan, interval), count
+
+
 def paired_p_values(differences: Array) -> Array:
-    """Two-sided. One seed, or no difference at all, is no evidence."""
+    """Two-sided. One seed, or the same difference with every seed, is no evidence."""
     mean, error, count = _mean_and_error(differences)
     with np.errstate(divide="ignore", invalid="ignore"):
         p_values: Array = 2 * stdtr(count - 1.0, -np.abs(mean / error))
-    return np.nan_to_num(p_values, nan=1.0)
+    return np.where(error > _ROUNDING, p_values, 1.0)
 
 
 def holm(p_values: Array) -> Array:
@@ -47,7 +54,7 @@ def standings(merits: Array) -> list[Standing]:
     lead = np.zeros((len(merits), len(merits)))
     lead[first, second] = holm(paired_p_values(differences)) * np.nansum(differences, axis=1)
     beaten = (lead - lead.T)[means.argmax()] > 0
-    level = np.isclose(means, means.max(), rtol=0, atol=1e-12)
+    level = np.isclose(means, means.max(), rtol=0, atol=_ROUNDING)
     return ["best" if a else "behind" if b else "tied" for a, b in zip(level, beaten, strict=True)]
 
 
@@ -70,6 +77,12 @@ def labels_to_reach(target: float, labels: Array, scores: Array) -> tuple[str | 
     end = int((scores >= target).argmax())
     stretch = slice(max(end - 1, 0), end + 1)
     return None, float(np.exp(np.interp(target, scores[stretch], np.log(labels[stretch]))))
+
+
+def _only_repeats(differences: Array) -> Array:
+    """Whether they have no spread and are not zero, as when neither method depends on its seed."""
+    mean, error, _ = _mean_and_error(differences)
+    return np.asarray((error <= _ROUNDING) & (np.abs(mean) > _ROUNDING))
 
 
 def _mean_and_error(values: Array) -> tuple[Array, Array, Array]:

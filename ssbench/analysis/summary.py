@@ -7,9 +7,15 @@ import numpy as np
 import polars as pl
 
 from ssbench.analysis.metrics import Metric
-from ssbench.analysis.statistics import estimate, labels_to_reach, standings, verdict
+from ssbench.analysis.statistics import (
+    estimate,
+    labels_to_reach,
+    paired_estimate,
+    standings,
+    verdict,
+)
 
-SUMMARISED = ["n_labelled", "train_seconds", "validation_labels"]
+SUMMARISED = ["n_labelled", "n_scored", "train_seconds", "validation_labels"]
 """The stored columns that `summarise` needs, besides those that are always read."""
 
 _KEY = ["dataset", "budget", "method"]
@@ -24,7 +30,7 @@ _FIGURES = pl.Schema(
 )
 _COLUMNS = [
     *("suite", "dataset", "scored_on", "method", "is_control", "budget", "labels_per_class"),
-    *("n_labelled", "metric", "mean", "interval", "seeds", "failed", "train_seconds"),
+    *("n_labelled", "n_scored", "metric", "mean", "interval", "seeds", "failed", "train_seconds"),
     *("standing", "too_few_seeds", "chosen_on", "rank", "mean_rank"),
     *("control", "gain", "gain_interval", "gain_seeds", "verdict"),
     *("control_needs_bound", "control_needs", "labels_saved"),
@@ -37,7 +43,7 @@ def summarise(rows: pl.DataFrame, metric: Metric) -> pl.DataFrame:
     constant = "suite", "scored_on", "is_control", "control", "source", "published"
     summary = rows.group_by(_KEY).agg(
         pl.col(constant).first(),
-        pl.col("n_labelled").mean().round().cast(pl.Int64),
+        pl.col("n_labelled", "n_scored").mean().round().cast(pl.Int64),
         pl.col("train_seconds").mean(),
         pl.col("validation_labels").max(),
         labels_per_class=(pl.col("n_labelled") / pl.col("classes").list.len()).mean(),
@@ -67,13 +73,15 @@ def _figures(column: pl.DataFrame, metric: Metric) -> Iterator[tuple[Any, ...]]:
     values, controls = table[:-1], table[[place_of.get(name, -1) for name in control_of.values()]]
 
     mean, interval, count = estimate(values)
-    gain, gain_interval, pairs = estimate(metric.sign * (values - controls))
-    trails = (metric.sign * mean).max() - metric.sign * mean > metric.margin
+    gain, gain_interval, pairs = paired_estimate(metric.sign * (values - controls))
+    best = (metric.sign * mean).argmax()
+    trails = metric.sign * (mean[best] - mean) > metric.margin
+    untested = np.isnan(paired_estimate(values[best] - values)[1])
     where = column["dataset"][0], column["budget"][0]
     for (method, i), standing in zip(
         place_of.items(), standings(metric.sign * values), strict=True
     ):
-        too_few = standing == "tied" and bool(trails[i] or count[i] < 2)
+        too_few = standing == "tied" and bool(trails[i] or untested[i])
         judged = verdict(gain[i], gain_interval[i], metric.margin) if pairs[i] else None
         own, paired = (mean[i], interval[i], count[i]), (gain[i], gain_interval[i], pairs[i])
         yield *where, method, *own, standing, too_few, *paired, judged

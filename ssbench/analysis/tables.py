@@ -82,11 +82,14 @@ def _scores(part: pl.DataFrame, metric: Metric) -> Table:
         if not row["seeds"]:
             return Entry("failed")
         mark = _MARKS[row["standing"]] if entrants[row["budget"]] > 1 else ""
+        if mark == TIED and row["budget"] in unsure:
+            mark = ""
         failed = f"{row['failed']} of {row['failed'] + row['seeds']} failed"
         remark = failed if row["failed"] else _fewer(row, peers, "seeds")
         return Entry(metric.show(row["mean"], row["interval"]), mark, remark)
 
     entrants = Counter(part.drop_nulls("mean")["budget"])
+    unsure = _unsure_budgets(part)
     header, rows = _grid(part, score)
     over = _count_seeds(part, "seeds", header, rows)
     times = part.group_by("method", maintain_order=True).agg(
@@ -98,17 +101,33 @@ def _scores(part: pl.DataFrame, metric: Metric) -> Table:
     where = " on validation" if part["scored_on"][0] == "validation" else ""
     title = f"{part['suite'][0]}, {part['dataset'][0]}: {metric.heading}{where}, {over}"
     marks = {entry.mark for row in rows for entry in row}
-    return Table(title, [*header, "time"], rows, _score_notes(part, marks))
+    return Table(title, [*header, "time"], rows, _score_notes(part, metric, marks))
 
 
-def _score_notes(part: pl.DataFrame, marks: set[str]) -> list[str]:
-    notes = ["Columns are labels per class; time is the mean training time of one cell."]
+def _unsure_budgets(part: pl.DataFrame) -> list[str]:
+    return budgets_of(part.filter("too_few_seeds"))
+
+
+def _scored_rows(part: pl.DataFrame, metric: Metric) -> str:
+    counts = part["n_scored"].drop_nulls().unique().sort()
+    if counts.is_empty() or metric.name.startswith("train_"):
+        return ""
+    count = f"{counts[0]:,}" + f" to {counts[-1]:,}" * (len(counts) > 1)
+    return f"Scored on {count} {part['scored_on'][0]} rows. "
+
+
+def _score_notes(part: pl.DataFrame, metric: Metric, marks: set[str]) -> list[str]:
+    notes = [f"{_scored_rows(part, metric)}Columns are labels per class; time is for one cell."]
     if BEST in marks:
         tied = f"; {TIED} cannot be told from the best" * (TIED in marks)
         notes.append(f"{BEST} best in its column{tied}.")
-    if unsure := budgets_of(part.filter("too_few_seeds")):
+    if unsure := _unsure_budgets(part):
         columns = f"column{'s' * (len(unsure) > 1)} {', '.join(unsure)}"
-        notes.append(f"Too few seeds to tell which is best in {columns}.")
+        if len(unsure) == part["budget"].n_unique() > 1:
+            columns = "any column"
+        notes.append(
+            f"Too few seeds to tell which is best in {columns}, so ties there have no mark."
+        )
     if CHOSEN in marks:
         scored_on = part["scored_on"][0]
         notes.append(
@@ -134,16 +153,25 @@ def _gains(part: pl.DataFrame, metric: Metric) -> Table:
 
     header, rows = _grid(part, gain)
     over = _count_seeds(part, "gain_seeds", header, rows)
-    served = part.group_by("control", maintain_order=True).agg(
-        pl.col("method").unique(maintain_order=True)
-    )
-    notes = [
-        f"{', '.join(names)}: against {control}, which sees no unlabelled data."
-        for control, names in served.iter_rows()
-    ]
-    if served.height == 1:
-        notes = [f"Against {served['control'][0]}, which sees no unlabelled data."]
+    notes = [_controls_note(part)]
+    if part.filter(pl.col("gain_seeds") > 1)["gain_interval"].has_nulls():
+        notes.append("±? where every seed gave the same gain, which tells no more than one seed.")
     return Table(f"{gain_heading(metric)}, {over}", header, rows, notes)
+
+
+def _controls_note(part: pl.DataFrame) -> str:
+    """Names the commonest control, and then only the methods that have another."""
+    control = pl.col("control")
+    is_own = (control == pl.col("method") + " control") & (control.n_unique() > 1)
+    served = part.group_by(
+        pl.when(is_own).then(pl.lit("its own control")).otherwise(control).alias("control"),
+        maintain_order=True,
+    ).agg(pl.col("method").unique(maintain_order=True))
+    (usual, _), *others = sorted(served.rows(), key=lambda group: -len(group[1]))
+    if not others:
+        return f"Against {usual}, which sees no unlabelled data."
+    exceptions = "; ".join(f"{', '.join(methods)} ({name})" for name, methods in others)
+    return f"Against {usual}, except {exceptions}. Controls see no unlabelled data."
 
 
 def gain_heading(metric: Metric) -> str:
@@ -152,13 +180,15 @@ def gain_heading(metric: Metric) -> str:
 
 
 def _labels_saved(part: pl.DataFrame) -> Table:
-    def needs(row: Row, _: list[Row]) -> Entry:
-        count = row["control_needs"]
-        number = f"{count:.2g}" if count < 10 else f"{count:,.0f}"
+    def saved(row: Row, _: list[Row]) -> Entry:
+        count = row["control_needs"] - row["labels_per_class"]
+        number = f"{count:+,.{1 if abs(count) < 10 else 0}f}" if round(count, 1) else "0"
         return Entry((row["control_needs_bound"] or "") + number)
 
-    title = "Labels saved: labels per class that the control needs to match the method"
-    return Table(title, *_grid(part, needs), notes=[])
+    title = "Labels saved per class: how many more the control needs to match the method"
+    bounds = "; < and > mark where the control's budgets end"
+    note = f"Below 0 is a loss{bounds * (part['control_needs_bound'].count() > 0)}."
+    return Table(title, *_grid(part, saved), [note])
 
 
 def _grid(

@@ -52,7 +52,7 @@ def test_the_default_table(table_of):
         "------------------------------------------",
         "ladder          72.0±5.0*  86.3±3.8*  12 s",
         "ladder control  62.0±4.3   86.0±5.0~  12 s",
-        "Columns are labels per class; time is the mean training time of one cell.",
+        "Scored on 3,000 test rows. Columns are labels per class; time is for one cell.",
         "* best in its column; ~ cannot be told from the best.",
         "",
         "Paired gain over the control (points), mean ± 95% interval over 3 seeds",
@@ -62,10 +62,11 @@ def test_the_default_table(table_of):
         "        real       undecided",
         "Against ladder control, which sees no unlabelled data.",
         "",
-        "Labels saved: labels per class that the control needs to match the method",
-        "method  10  40",
-        "---------------",
-        "ladder  18  >40",
+        "Labels saved per class: how many more the control needs to match the method",
+        "method  10    40",
+        "----------------",
+        "ladder  +7.8  >0",
+        "Below 0 is a loss; < and > mark where the control's budgets end.",
     ]
 
 
@@ -73,6 +74,24 @@ def test_labels_saved_is_given_only_inside_the_measured_range(summary_of):
     summary = summary_of(ROWS)
     assert summary["toy", "ladder", "10"]["labels_saved"] == pytest.approx(10 * 4 ** (10 / 24) - 10)
     assert summary["toy", "ladder", "40"]["labels_saved"] is None
+
+
+def test_needing_more_labels_than_the_control_is_shown_as_a_loss(table_of):
+    # The control reaches 70% at 20 labels, halfway from 10 to 40 on a log scale.
+    rows = cells("a", {10: [50], 40: [70]}, control="b") + cells("b", {10: [60], 40: [80]})
+    rows += cells("c", {10: [90], 40: [80]}, control="b")
+    lines = [line.split() for line in table_of(rows).splitlines()]
+    assert lines[-3:-1] == [["c", ">+30", "0"], ["a", "<0", "-20"]]
+
+
+def test_several_controls_share_one_note(table_of):
+    controls = {"a": "plain", "b": "b control", "c": "plain", "d": "other"}
+    rows = [row for name, its in controls.items() for row in cells(name, {1: [70]}, control=its)]
+    rows += [row for name in set(controls.values()) for row in cells(name, {1: [60]})]
+    assert " ".join(table_of(rows).split()).endswith(
+        "undecided Against plain, except b (its own control); d (other). "
+        "Controls see no unlabelled data."
+    )
 
 
 @pytest.mark.parametrize("seeds", [3, 10])
@@ -91,7 +110,21 @@ def test_the_sign_language_table_fits_80_columns_at_its_widest(table_of, seeds):
 def test_it_says_when_seeds_are_too_few_to_tell(table_of):
     rows = cells("a", {1: [60, 70], 2: [70, 80], 3: [90, 80]})
     rows += cells("b", {1: [58, 50], 2: [70.2, 79], 3: [70.1, 60]})
-    assert "Too few seeds to tell which is best in column 1." in table_of(rows)
+    lines = table_of(rows).splitlines()
+    assert "Too few seeds to tell which is best in column 1, so ties there have no mark." in lines
+    assert lines[3].count("*") == 3
+    assert [entry.endswith("~") for entry in lines[4].split()[1:4]] == [False, True, False]
+
+
+@pytest.mark.parametrize("control", [37.5, 43.5])
+def test_seeds_that_repeat_one_result_decide_nothing(table_of, tmp_path, control):
+    rows = cells("a", {"all": [43.75] * 3}, control="b") + cells("b", {"all": [control] * 3})
+    table = table_of([row | {"n_scored": 32} for row in rows])
+    a, b = ssbench.leaderboard("trial", tmp_path / "results").to_dicts()
+    assert (a["gain_interval"], a["verdict"], a["n_scored"]) == (None, "undecided", 32)
+    assert (b["standing"], b["too_few_seeds"]) == ("tied", True)
+    assert "Scored on 32 test rows." in table
+    assert "±? where every seed gave the same gain" in table
 
 
 def test_one_seed_has_no_interval_and_decides_nothing(summary_of):

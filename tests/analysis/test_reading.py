@@ -7,7 +7,7 @@ from made_up_results import cells, publish, store
 from ssbench.analysis import reading, sources
 
 MINE = cells("mine", {10: [70, 74, 72]})
-THEIRS = cells("a", {10: [60, 63, 63]}, control="b") + cells("b", {10: [50, 54, 52]})
+THEIRS = cells("a", {10: [60, 63, 63]}, control="b") + cells("b", {10: [50, 54, 51]})
 
 
 @pytest.fixture(autouse=True)

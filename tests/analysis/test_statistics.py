@@ -6,6 +6,7 @@ from ssbench.analysis.statistics import (
     estimate,
     holm,
     labels_to_reach,
+    paired_estimate,
     paired_p_values,
     standings,
     verdict,
@@ -60,6 +61,14 @@ def test_the_correction_counts_pairs_without_the_best_too():
 def test_one_seed_tells_nothing_and_equal_means_share_the_lead():
     assert standings(np.array([[0.9], [0.1]])) == ["best", "tied"]
     assert standings(np.array([[0.5, 0.6], [0.5, 0.6]])) == ["best", "best"]
+
+
+def test_a_difference_with_no_spread_is_no_evidence_even_through_rounding():
+    scores = np.array([[0.3, 0.8, 0.4], [0.2, 0.7, 0.3]])
+    assert np.ptp(scores[0] - scores[1]) > 0
+    assert standings(scores) == ["best", "tied"]
+    assert np.isnan(paired_estimate(scores[0] - scores[1])[1])
+    assert paired_estimate(np.zeros(3)) == (0, 0, 3)
 
 
 def test_a_method_that_wins_on_the_shared_seeds_is_not_behind():

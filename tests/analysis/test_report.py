@@ -102,6 +102,12 @@ def test_the_finding_claims_only_what_the_statistics_show(tmp_path, control, exp
     assert finding(*studies_in(tmp_path)) == expected
 
 
+def test_the_finding_is_of_the_budget_where_most_can_be_told(tmp_path):
+    rows = cells("a", {1: [40, 50, 30], 10: [70, 74, 72], 40: [90, 91, 92]}, control="b")
+    store(tmp_path, rows + cells("b", {1: [45, 30, 35], 10: [60, 63, 63], 40: [92, 90, 89]}))
+    assert finding(*studies_in(tmp_path)).startswith("With 10 labels per class, a has the best")
+
+
 def test_precision_recall_and_pairs_from_counts():
     few = Confusion(list("abcd"), np.array([[6, 4, 0, 0], [1, 9, 0, 0], [2, 0, 0, 0], [0] * 4]), 1)
     many = Confusion(list("abcd"), np.array([[9, 0, 1, 0], [0, 9, 0, 0], [0, 0, 2, 0], [0] * 4]), 1)
@@ -125,6 +131,9 @@ def test_the_reports_suite_gives_the_same_cells_again(train, cells_of, tmp_path)
         datasets.blobs.classes = ['say "é"', "b"]
         methods.nearest-mean.grid.pull = [0.5, 1.0]
         methods.supervised = { steps = 1, backbone = { use = "mlp" } }
+        methods.label-spreading = { neighbours = 8, control.neighbours = 3 }
+        methods.pi-model = { steps = 1, backbone = { use = "mlp" }, control.steps = 2 }
+        methods.pseudo-label = { steps = 1, backbone = { use = "mlp" } }
     """)
     again = cells_of(suite_file(*studies_in(tmp_path / "results")))
     assert {(c.key, c.names) for c in again} == {(c.key, c.names) for c in ran}

@@ -16,20 +16,27 @@ _EFFECTS = {
 def finding(study: Study) -> str:
     if not study.methods:
         return "Every cell failed."
-    metric = study.metric
-    column = study.scored.filter(budget=study.focus).sort(-metric.sign * pl.col("mean"), "method")
+    metric, budget = study.metric, _most_telling_budget(study)
+    column = study.scored.filter(budget=budget).sort(-metric.sign * pl.col("mean"), "method")
     best, rivals = column.row(0, named=True), column[1:].filter(pl.col("standing") != "behind")
     score = metric.show(best["mean"], best["interval"]).removesuffix("±?") + "%" * metric.percent
     seeds = f"{best['seeds']} seed{'s' * (best['seeds'] > 1)}"
     caveats = f", {best['failed']} more failed" * (best["failed"] > 0)
     caveats += f", settings chosen on {best['chosen_on']}" * bool(best["chosen_on"])
-    words = f"With {at_budget(study.focus)}, {best['method']} has "
+    words = f"With {at_budget(budget)}, {best['method']} has "
     words += f"the best {metric.words}, {score}" if column.height > 1 else f"{score} {metric.words}"
     words += f" ({seeds}{caveats})"
     if rivals.height:
         few = "the seeds are too few to tell it" if rivals["too_few_seeds"].any() else ""
         words += f", but {few or 'it cannot be told'} from {_named(rivals['method'].to_list())}"
     return f"{words}{_effect_of_the_pool(study)}."
+
+
+def _most_telling_budget(study: Study) -> str:
+    """Where most comparisons are decided; failing that, the least with the most methods."""
+    decided = (pl.col("standing") == "behind").sum() + (pl.col("verdict") != "undecided").sum()
+    counts = study.scored.group_by("budget").agg(decided, pl.len())
+    return max(study.budgets, key=counts.rows_by_key("budget", unique=True).__getitem__)
 
 
 def _effect_of_the_pool(study: Study) -> str:

@@ -25,9 +25,14 @@ def suite_file(study: Study) -> str:
     )
     dataset = json.loads(first["dataset_settings"]) | {"protocol": json.loads(first["protocol"])}
     lines += ["", f"[datasets.{_toml(study.dataset)}]", *_assignments(dataset)]
-    methods = cells.filter(~pl.col("is_control")).unique("method").sort("method")
-    for method, settings in methods.select("method", "settings").iter_rows():
-        lines += ["", f"[methods.{_toml(method)}]", *_assignments(json.loads(settings))]
+    settings = {name: json.loads(text) for name, text in cells["method", "settings"].iter_rows()}
+    methods = cells.filter(~pl.col("is_control")).group_by("method").agg(pl.col("control").max())
+    for method, control in methods.sort("method").iter_rows():
+        lines += ["", f"[methods.{_toml(method)}]", *_assignments(settings[method])]
+        if control in settings:
+            # The method decides which plugin its control is.
+            own = _assignments(settings[control] | {"use": None})
+            lines += [f"control.{line}" for line in own]
     return "\n".join(lines)
 
 

@@ -62,6 +62,7 @@ SAVED_AS = {
     "decimal commas": european(CLEAN),
     "byte-order mark": "\ufeff" + CLEAN,
     "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
     "blank lines": "\n" + CLEAN.replace("\n", "\n\n  \n,,,\n"),
     "title": "Pets, 2024\n\n" + CLEAN,
@@ -115,6 +116,9 @@ def test_parquet_reads_as_csv_does(tmp_path):
         ("x\tlabel\n950\tcat\n1.250\tdog\n", "line 3: 1.250 could be"),
         pytest.param(
             "x,label\n" + "950,cat\n" * 300 + "1.250,dog\n", "line 302: 1.250 could", id="far down"
+        ),
+        pytest.param(
+            "x,label\n" + "1.250,cat\n" * 3000 + "950,dog\n", "line 2: 1.250 could", id="falling"
         ),
         ("Label;;;\n" + european(CLEAN), "(?s)line 1 and line 2 .*skip_rows = 1 "),
         ("Target:,label\n\n" + CLEAN, "(?s)line 1 and line 3 .*skip_rows = 2 "),

@@ -1,8 +1,6 @@
 """How a CSV or TSV file is laid out. DuckDB tells the separator."""
 
 import csv
-import json
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,17 +9,12 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from ssbench import InputError
+from ssbench_datasets.table.decimals import Lines, cells_of, decimal_mark
 from ssbench_datasets.table.records import Layout, read_records
 from ssbench_datasets.table.sheet import Sheet, column_name, column_names, no_column
 
 _HEAD_CHARACTERS = 1_000_000
 _HEAD_LINES = 200
-_MARKED = re.compile(r"\d+[.,]\d+")
-_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_UNDER_A_THOUSAND = re.compile(r"[1-9]\d{1,2}")
-
-Lines = list[tuple[int, str]]
-"""Each with its number in the file."""
 
 
 @dataclass(frozen=True)
@@ -53,9 +46,7 @@ def read_delimited(
     if dialect.skip_rows is None:
         _refuse_title(path, header, header_line, body, separator, expected)
     names = column_names(header, f"{path}, line {header_line}")
-    decimal = dialect.decimal or _decimal_mark(
-        path, body + _later_fractions(text, header_line + len(body)), separator, len(names)
-    )
+    decimal = dialect.decimal or decimal_mark(path, text, body, separator, len(names))
 
     layout = Layout(header_line, names, list(filter(is_text, names)), separator, decimal)
     frame, lines = read_records(path, text, layout)
@@ -64,7 +55,7 @@ def read_delimited(
 
 def _decoded(path: Path, encoding: str) -> str:
     try:
-        return path.read_text(encoding).removeprefix("\ufeff")
+        text = path.read_bytes().decode(encoding).removeprefix("\ufeff")
     except UnicodeError as error:
         before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
         line = before.count(b"\n") + 1
@@ -73,6 +64,7 @@ def _decoded(path: Path, encoding: str) -> str:
             'add a line such as:\n  encoding = "cp1252"  # Excel\'s "CSV"\n'
             '  encoding = "utf-16"  # Excel\'s "Unicode Text"'
         ) from None
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _sniffed_separator(head: Sequence[str], path: Path) -> str:
@@ -99,10 +91,6 @@ def _no_header(path: Path, head: Sequence[str], separator: str, expected: Sequen
     )
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    return [cell.strip(' \t"+-') for cell in line.split(separator)]
-
-
 def _refuse_title(
     path: Path, first: Sequence[str], at: int, body: Lines, separator: str, expected: Sequence[str]
 ) -> None:
@@ -111,7 +99,7 @@ def _refuse_title(
     rivals = [
         (number, cells)
         for number, line in body
-        if wanted.intersection(cells := list(filter(None, _cells(line.lower(), separator))))
+        if wanted.intersection(cells := list(filter(None, cells_of(line.lower(), separator))))
     ]
     if len(rivals) != 1:
         return
@@ -123,39 +111,3 @@ def _refuse_title(
             f"lines:\n  skip_rows = {number - 1}  # it is line {number}\n"
             f"  skip_rows = {at - 1}  # it is line {at}"
         )
-
-
-def _later_fractions(text: str, seen: int) -> Lines:
-    """In a file sorted by size, the first number like 1.250 may lie far down."""
-    if not (found := re.search(r"\.\d{3}\b", text)):
-        return []
-    start = text.rfind("\n", 0, found.start()) + 1
-    number = text.count("\n", 0, start) + 1
-    lines = text[start : start + _HEAD_CHARACTERS].split("\n")[:_HEAD_LINES]
-    return list(enumerate(lines, number)) if number > seen else []
-
-
-def _decimal_mark(path: Path, lines: Lines, separator: str, width: int) -> str:
-    """A comma, if some number can be read in no other way. Any that disagree are refused later."""
-    certain, doubtful, with_small_whole = set(), [], set()
-    for number, line in lines:
-        cells = _cells(line, separator)
-        for column, cell in enumerate(cells):
-            # A quoted separator shifts the columns.
-            place = column if len(cells) == width else None
-            if _MAYBE_THOUSANDS.fullmatch(cell):
-                doubtful.append((number, place, cell))
-            elif marked := _MARKED.match(cell):
-                if not cell[marked.end() :].startswith((".", ",")):
-                    certain.add(marked[0].strip("0123456789"))
-            elif place is not None and _UNDER_A_THOUSAND.fullmatch(cell):
-                with_small_whole.add(place)
-    for number, place, cell in [] if certain else doubtful:
-        # Whatever writes 1.250 for a fraction writes 950.000, not 950.
-        if separator == ";" or place in with_small_whole:
-            raise InputError(
-                f"{path}, line {number}: {cell} could be a fraction or a number of thousands. If "
-                "it is a fraction, add this line; if not, save the file without thousands "
-                f"separators:\n  decimal = {json.dumps(cell[-4])}"
-            )
-    return "," if certain == {","} else "."

@@ -26,7 +26,8 @@ def test_list_of_a_name_shows_settings_defaults_and_meanings(cli, toys):
 @pytest.mark.parametrize("words", [["--help"], ["leaderboard", "asl_labels"]])
 def test_quick_commands_need_no_slow_import(words, tmp_path):
     slow = ["torch", "sklearn", "scipy.stats", "matplotlib"]
-    script = f"import sys; sys.modules.update(dict.fromkeys({slow})); import ssbench.__main__ as m; m.main()"
+    forbid = f"import sys; sys.modules.update(dict.fromkeys({slow}))"
+    script = f"{forbid}; from ssbench.__main__ import main; main()"
     done = subprocess.run([sys.executable, "-c", script, *words], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     assert b"ladder" in done.stdout or b"Usage" in done.stdout

@@ -19,6 +19,7 @@ def test_list_shows_everything_with_its_origin(cli, toys):
 
 def test_list_of_a_name_shows_settings_defaults_and_meanings(cli, toys):
     assert "pull = 0.0\n    Weight of the pool's rows." in cli("list", "nearest-mean").stdout
+    assert "augmentation.shift = 0.125\n    The farthest" in cli("list", "fixmatch").stdout
     assert "[datasets.sign-mnist]" in cli("list", "asl_labels").stdout
     assert "did you mean 'ladder'" in cli("list", "laddr").stderr
 

@@ -11,6 +11,7 @@ from tabulate import tabulate
 from ssbench.contracts.method import TakesInputs
 from ssbench.contracts.picture import Picture
 from ssbench.contracts.registry import HOOKS, Entry, Registry
+from ssbench.contracts.settings import Plugin, Settings
 from ssbench.errors import InputError, unknown
 from ssbench.planning.suite import bundled_suites, read_suite_file
 
@@ -68,6 +69,9 @@ def _describe_plugin(entry: Entry) -> str:
 
 def _describe_setting(name: str, field: FieldInfo) -> str:
     default: Any = None if field.is_required() else field.get_default(call_default_factory=True)
+    if isinstance(default, Settings) and not isinstance(default, Plugin):
+        parts = type(default).model_fields.items()
+        return "\n".join(_describe_setting(f"{name}.{part}", inner) for part, inner in parts)
     if default is None:
         heading = f"{name} ({'required' if field.is_required() else 'optional'})"
     else:

@@ -189,7 +189,8 @@ def test_a_link_in_an_archive_is_not_followed(site, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("suffix", "pack"), [("", bytes), (".gz", gzip.compress), (".Z", ncompress.compress)]
+    ("suffix", "pack"),
+    [("", bytes), (".gz", gzip.compress), (".Z", lambda content: ncompress.compress(content))],
 )
 def test_the_users_file_comes_first_and_is_checked(site, tmp_path, suffix, pack):
     file, folder = remote(site.offer("rows.txt", CONTENT)), DataFolder(tmp_path / "mine")

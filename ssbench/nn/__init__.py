@@ -4,7 +4,7 @@ from ssbench.nn.affine import distort_affinely
 from ssbench.nn.augmentation import Augmentation
 from ssbench.nn.batch_norm import frozen_statistics, set_momentum
 from ssbench.nn.classifier import Classifier
-from ssbench.nn.layers import FlattenMaps, halve, halved
+from ssbench.nn.layers import FlattenMaps, Halve, halve, halved
 from ssbench.nn.noise import add_noise
 from ssbench.nn.targets import Alignment, RunningMean, normalised, sharpened, weighted_cross_entropy
 
@@ -13,6 +13,7 @@ __all__ = [
     "Augmentation",
     "Classifier",
     "FlattenMaps",
+    "Halve",
     "RunningMean",
     "add_noise",
     "distort_affinely",

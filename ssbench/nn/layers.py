@@ -3,14 +3,21 @@
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+_FEWEST_FOR_THE_KERNEL = 1 << 17
+
 
 def halve(maps: Tensor) -> Tensor:
     """2×2 max-pooling that leaves a side of one pixel as it is."""
     height, width = maps.shape[2:]
-    if maps.is_cpu and not maps.requires_grad and min(height, width) > 1:
-        # Several times faster than max_pool2d, which also records where each maximum was.
-        rows = maps[:, :, :-1:2].maximum(maps[:, :, 1::2])
-        return rows[..., :-1:2].maximum(rows[..., 1::2])
+    if maps.is_cpu and min(height, width) > 1:
+        if not maps.requires_grad:
+            # Several times faster than max_pool2d, which also records where each maximum was.
+            rows = maps[:, :, :-1:2].maximum(maps[:, :, 1::2])
+            return rows[..., :-1:2].maximum(rows[..., 1::2])
+        if maps.numel() >= _FEWEST_FOR_THE_KERNEL:
+            from ssbench.nn.cpu_kernels import max_pool
+
+            return max_pool(maps)
     return F.max_pool2d(maps, (min(2, height), min(2, width)))
 
 

@@ -8,10 +8,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from threading import Thread
 
+from ssbench.locations import private_cache
+
 Output = bytes | int
 """A pickled event or, last of all, the exit status."""
 
-_THREAD_VARIABLES = ("OMP", "MKL", "OPENBLAS", "NUMBA")
+_THREAD_VARIABLES = (
+    *(f"{library}_NUM_THREADS" for library in ("OMP", "MKL", "OPENBLAS", "NUMBA")),
+    "VECLIB_MAXIMUM_THREADS",
+)
 # Keep freed tensors in the heap. Otherwise glibc maps and zeroes them again at every step.
 # These win over the environment, in which Dask asks for the opposite.
 _HEAP = {"MALLOC_MMAP_THRESHOLD_": str(1 << 30), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
@@ -21,14 +26,16 @@ _CUDA = {"CUDA_DEVICE_MAX_CONNECTIONS": "32", "CUBLAS_WORKSPACE_CONFIG": ":4096:
 
 def start_python(module: str, threads: int, folders: Sequence[str] = ()) -> subprocess.Popen[bytes]:
     """A fresh interpreter that imports from where this one does, and then from `folders`."""
-    fixed = {f"{library}_NUM_THREADS": str(threads) for library in _THREAD_VARIABLES}
+    fixed = dict.fromkeys(_THREAD_VARIABLES, str(threads))
     fixed["PYTHONHASHSEED"] = "0"
     fixed["PYTHONPATH"] = os.pathsep.join(folder or os.curdir for folder in [*sys.path, *folders])
+    # The package's own folder, where numba would keep compiled loops, may be read-only.
+    defaults = _CUDA | {"NUMBA_CACHE_DIR": str(private_cache("compiled"))}
     return subprocess.Popen(
         [sys.executable, "-P", "-m", module],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env={**_CUDA, **os.environ, **_HEAP, **fixed},
+        env={**defaults, **os.environ, **_HEAP, **fixed},
         start_new_session=True,
     )
 
@@ -42,14 +49,15 @@ class Process:
 
     def send(self, message: object) -> None:
         assert self._process.stdin
-        with suppress(BrokenPipeError):  # The listener reports its death.
+        # The listener reports its death. On Windows a closed pipe is not a BrokenPipeError.
+        with suppress(OSError):
             self._process.stdin.write(pickle.dumps(message))
             self._process.stdin.flush()
 
     def stop(self) -> None:
         assert self._process.stdin
         self._process.kill()
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             self._process.stdin.close()
         self._process.wait()
 

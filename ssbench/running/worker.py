@@ -24,7 +24,7 @@ def main() -> None:
             # Pickled twice, so that a cluster's host can pass it on without importing torch.
             replies.write(pickle.dumps(pickle.dumps(event)))
             replies.flush()
-        except BrokenPipeError:
+        except OSError:
             os._exit(0)
 
     gc.disable()  # Until the imports are done; `serve` turns it on.

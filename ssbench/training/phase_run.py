@@ -35,6 +35,9 @@ class PhaseRun:
     def advance(self, steps: int) -> float:
         """Take about this many steps. Returns what they cost with the device to themselves."""
         if not self._graphed:
+            if self.steps_done == 0 and self.steps_left > 1:
+                self._take(1)  # A worker's first cell would be charged for compiling kernels.
+                steps -= 1
             # Processor time does not count the moments when another process had the core.
             clock = process_time if self._device == "cpu" else perf_counter
             started = clock()

@@ -1,0 +1,42 @@
+import pytest
+import torch
+import torch.nn.functional as F
+
+from ssbench.nn import halve
+
+
+def tied_maps(dtype, height=28, width=28, channels=32):
+    """Large enough for the compiled loops, with so few values that most windows hold a tie."""
+    torch.manual_seed(0)
+    values = torch.tensor([-torch.inf, -2.5, -0.0, 0.0, 1e-3, 7.0, torch.inf], dtype=dtype)
+    return values[torch.randint(7, (12, channels, height, width))]
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
+@pytest.mark.parametrize("layout", [torch.channels_last, torch.contiguous_format])
+@pytest.mark.parametrize("shape", [(28, 28, 32), (27, 31, 19), (2, 901, 7)])
+def test_values_and_gradients_are_torchs_own(dtype, layout, shape):
+    maps = tied_maps(dtype, *shape).to(memory_format=layout).requires_grad_()
+    ours, theirs = halve(maps), F.max_pool2d(maps, 2)
+    assert type(ours.grad_fn) is not type(theirs.grad_fn)
+    assert torch.equal(ours, theirs)
+    assert torch.equal(halve(maps.detach()), theirs)
+    above = torch.randn(theirs.shape).to(dtype)
+    assert torch.equal(*(torch.autograd.grad(each, maps, above)[0] for each in (ours, theirs)))
+
+
+@pytest.mark.parametrize("nan", [torch.nan, -torch.nan])
+def test_a_nan_is_never_pooled_away(nan):
+    maps = tied_maps(torch.float32)
+    maps[3, 5, 8, 9] = nan
+    assert halve(maps.requires_grad_()).isnan().nonzero().tolist() == [[3, 5, 4, 4]]
+
+
+def test_a_gradient_penalty_has_its_own_gradient():
+    maps = torch.randn(12, 32, 28, 28, requires_grad=True)
+
+    def of_the_penalty(pool):
+        [slope] = torch.autograd.grad(pool(maps).square().sum(), maps, create_graph=True)
+        return torch.autograd.grad(slope.square().sum(), maps)[0]
+
+    assert torch.equal(of_the_penalty(halve), of_the_penalty(lambda x: F.max_pool2d(x, 2)))

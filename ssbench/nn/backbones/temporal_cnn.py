@@ -18,15 +18,17 @@ class TemporalCnn(Backbone):
     """Channels of each convolution. With four, an output sees 61 time steps."""
 
     def build(self, problem: Problem) -> nn.Module:
-        layers: list[nn.Module] = [_TimeLast()]
+        layers: list[nn.Module] = [_AsOneRow()]
         length, width = problem.shape
         for number, (before, channels) in enumerate(pairwise((width, *self.channels))):
             stride = halving_stride(length, earlier=number)
-            convolution = nn.Conv1d(before, channels, 5, stride, padding=2, bias=False)
-            layers += [convolution, nn.BatchNorm1d(channels), nn.ReLU(inplace=True)]
+            convolution = nn.Conv2d(before, channels, (1, 5), (1, stride), (0, 2), bias=False)
+            layers += [convolution, nn.BatchNorm2d(channels), nn.ReLU(inplace=True)]
         return nn.Sequential(*layers, GlobalMean(), nn.Linear(self.channels[-1], problem.n_classes))
 
 
-class _TimeLast(nn.Module):
+class _AsOneRow(nn.Module):
+    """An image one pixel high. Unlike Conv1d, Conv2d can keep its channels last."""
+
     def forward(self, sequences: Tensor) -> Tensor:
-        return sequences.transpose(1, 2)
+        return sequences.transpose(1, 2).contiguous().unsqueeze(2)

@@ -116,6 +116,11 @@ def test_merging_does_not_chain(block_rows, monkeypatch):
     assert building.merge_copies(rows, radius=1).tolist() == [0, 0, 1, 1, 2, 0, 1]
 
 
+def test_exact_copies_are_numbered_as_near_ones_are():
+    rows = np.random.default_rng(0).choice(np.float32([-1, -0.0, 0, 2]), (3000, 4))
+    np.testing.assert_equal(building.merge_copies(rows, 0), building.merge_copies(rows, 0.1))
+
+
 @graph_methods
 def test_a_pool_of_one_repeated_row_splits_its_vote(method):
     predictor = fitted(method, [7, 7, 7], {0: 0, 1: 1})

@@ -33,6 +33,9 @@ def merge_copies(rows: Array, radius: float) -> Array:
     """
     from scipy.spatial.distance import cdist
 
+    if not radius:
+        _, first, numbers = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+        return first.argsort().argsort()[numbers.ravel()]
     node_of_row = np.full(len(rows), -1)
     founders: list[int] = []
     for start in range(0, len(rows), _BLOCK_ROWS):

@@ -7,6 +7,8 @@ import numpy as np
 from ssbench import Array, Method, Problem
 
 Distance = Literal["euclidean", "correlation"]
+# scikit-learn keeps to a tree up to 15, where that can take seven times as long.
+_MOST_DIMENSIONS_FOR_A_TREE = 10
 
 
 class DistanceMethod(Method):
@@ -35,8 +37,9 @@ def nearest(queries: Array, points: Array, count: int) -> tuple[Array, Array]:
     """The distances and indices of each query's nearest points, nearest first. Exact."""
     from sklearn.neighbors import NearestNeighbors
 
-    search = NearestNeighbors(n_neighbors=min(count, len(points))).fit(points)
-    distances, indices = search.kneighbors(queries)
+    algorithm = "auto" if points.shape[1] <= _MOST_DIMENSIONS_FOR_A_TREE else "brute"
+    search = NearestNeighbors(n_neighbors=min(count, len(points)), algorithm=algorithm)
+    distances, indices = search.fit(points).kneighbors(queries)
     return distances, indices
 
 

@@ -1,11 +1,14 @@
 import atexit
 import gc
+import sys
 
 
 def main() -> None:
     # Sweeping torch's million objects, as they load and again at exit, is a third of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # On Windows, output to a file or a pipe would have the locale's code page.
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     from ssbench.cli import app
 
     app(prog_name="ssbench")

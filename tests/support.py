@@ -23,7 +23,7 @@ VIEWS = Blobs(kind="views")
 
 
 def cell_for(method, dataset=VECTORS, budget=5, seed=0, compute=CPU, data_dir=None):
-    data = prepare(dataset, DataFolder(data_dir), seed if dataset.varies_with_seed else 0)
+    data = prepare(dataset, DataFolder(data_dir), seed)
     method = method.suited_to(data.problem)
     recipe = Recipe(method, method.control() is not None, compute)
     return Cell(Names("trial", dataset.name, method.name), dataset, data, recipe, budget, seed)

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from ssbench_methods.flexmatch import FlexMatch
+from ssbench_methods.masked_lstm import MaskedLstm
 from ssbench_methods.sdae import Sdae
-from support import CPU, GPU, VECTORS, cell_for, needs_gpu, start
+from support import CPU, GPU, SEQUENCES, VECTORS, cell_for, needs_gpu, start
 from toy_plugins import Linear
 
 SMALL = {"use": "mlp", "hidden": [8]}
@@ -36,6 +37,13 @@ def test_a_resumed_cell_equals_an_uninterrupted_one(tmp_path, compute, method, t
     cell = cell_for(method, VECTORS.replace(kind="image", shape=(1, 4, 4)), compute=compute)
     interrupted(cell, tmp_path, turns, steps_a_turn)
     assert start(cell, checkpoints=tmp_path)._training.steps_done > 0
+    np.testing.assert_equal(finished(cell, tmp_path), finished(cell))
+
+
+def test_a_curve_that_a_plugin_records_does_not_spoil_the_checkpoint(tmp_path):
+    cell = cell_for(MaskedLstm(steps=10, hidden=4, schedule="learned", trials=3), SEQUENCES)
+    interrupted(cell, tmp_path, 1, 5)
+    assert start(cell, checkpoints=tmp_path)._training.steps_done == 5
     np.testing.assert_equal(finished(cell, tmp_path), finished(cell))
 
 

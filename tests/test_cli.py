@@ -51,3 +51,9 @@ def test_a_terminal_gets_a_bar_with_the_time_left():
         display.ended(cells[0], "accuracy 90%", 1.0)
     assert "1/2 cells, about" in screen.getvalue()
     assert "accuracy" not in screen.getvalue()
+
+
+def test_piped_output_is_utf_8_whatever_the_locale(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    printed = subprocess.check_output([sys.executable, "-m", "ssbench", "list", "ladder"])
+    assert "Γ".encode() in printed

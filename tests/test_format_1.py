@@ -6,7 +6,6 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from polars.testing import assert_frame_equal
 
 import ssbench
 from ssbench.results.row_files import read_row
@@ -33,4 +32,4 @@ def test_its_model_predicts_as_it_did(cli):
     [model] = STORED.glob("birds/models/*pseudo-label*seed0*")
     now = pl.read_csv(io.StringIO(cli("predict", model, "birds.csv").stdout))
     then = pl.read_csv(STORED / "predictions.csv")
-    assert_frame_equal(now.select(then.columns), then, abs_tol=1e-4)
+    assert now.select(then.columns).rows() == [pytest.approx(row, abs=1e-4) for row in then.rows()]

@@ -46,10 +46,11 @@ def test_an_installed_plugin_is_listed_with_its_origin(cli, install):
         ("def broken(:", "SyntaxError"),
         ("raise SystemExit(3)", "SystemExit"),
         (PLUGIN.replace("ssbench_methods", "ssbench_method"), "ssbench_method"),
-        (PLUGIN.replace("[Mine]", "[Mine()]"), "is not a Method"),
+        (PLUGIN.replace("[Mine]", "[Mine()]"), "is not a named Method"),
+        (PLUGIN.replace("@hookimpl", ""), "marked @ssbench.hookimpl"),
         (PLUGIN.replace("toy_plugins import", "ssbench import Method as"), "lacks control, fit"),
     ],
-    ids=["import", "syntax", "exit", "misspelt hook", "instance", "abstract"],
+    ids=["import", "syntax", "exit", "misspelt hook", "instance", "unmarked", "abstract"],
 )
 def test_a_broken_plugin_is_named_and_stops_nothing_else(install, source, cause):
     install("spoilt", source)
@@ -94,7 +95,7 @@ def test_a_file_cannot_silently_replace_a_built_in(plugin_file):
 @pytest.mark.parametrize(
     ("text", "name", "message"),
     [
-        ("x = 1", "loose_plugin.py", "offers no plugin"),
+        ("x = 1", "loose_plugin.py", "marked @ssbench.hookimpl"),
         ("1 / 0", "loose_plugin.py", "ZeroDivisionError"),
         (PLUGIN, "random.py", "rename it"),
         (PLUGIN, "loose_plugin.txt", "not a .py file"),

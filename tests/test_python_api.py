@@ -105,3 +105,12 @@ def test_the_data_folder_comes_from_the_environment(toys, write_suite, monkeypat
     monkeypatch.setenv("SSBENCH_DATA", "nowhere")
     with pytest.raises(InputError, match="the data folder nowhere does not exist"):
         ssbench.run(write_suite(SUITE.format(method="nearest-mean")))
+
+
+def test_a_tilde_stands_for_the_home_folder(toys, write_suite, tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    suite = write_suite(SUITE.format(method="nearest-mean"))
+    assert len(ssbench.run(suite, results="~/out", jobs=1, quiet=True)) == 4
+    assert len(list(tmp_path.glob("home/out/trial/*.parquet"))) == 4
+    assert ssbench.leaderboard(results="~/out")["seeds"].to_list() == [2, 2]

@@ -19,13 +19,14 @@ from toy_plugins import Linear, NearestMean
 class Memory:
     """A device that has room for so many cells."""
 
-    def __init__(self, room):
+    def __init__(self, room, refusal=None):
+        self.refusal = refusal or torch.OutOfMemoryError("CUDA out of memory.")
         self.room, self.used, self.peak, self.refusals = room, 0, 0, 0
 
     def start(self, cell):
         if self.used + cell.size > self.room:
             self.refusals += 1
-            raise torch.OutOfMemoryError("out of memory")
+            raise self.refusal
         self.used += cell.size
         self.peak = max(self.peak, self.used)
         run = SimpleNamespace(trained=False, turns=0, finish=lambda: cell.key)
@@ -60,8 +61,9 @@ def test_as_many_cells_run_at_once_as_there_are_lanes():
     assert (memory.peak, memory.used) == (4, 0)
 
 
-def test_fewer_run_at_once_after_memory_runs_out():
-    memory = Memory(room=3)
+@pytest.mark.parametrize("refusal", [None, RuntimeError("GET was unable to find an engine to run")])
+def test_fewer_run_at_once_after_memory_runs_out(refusal):
+    memory = Memory(3, refusal)
     outcomes = drain(Scheduler([Lane() for _ in range(8)], memory.start), sized(*[1] * 10))
     assert [type(outcome) for outcome in outcomes] == [Finished] * 10
     assert (memory.peak, memory.refusals) == (3, 1)
@@ -114,6 +116,7 @@ def test_real_cells_give_the_same_results_together_as_alone():
         (Device("cpu"), 3, 1, [("cpu", 1)] * 3),
         (Device("cuda", (0, 1)), None, 1, [("cuda:0", 24), ("cuda:1", 24)] + [("cpu", 1)] * 6),
         (Device("cuda", (1,)), 2, 1, [("cuda:1", 2)] + [("cpu", 1)] * 2),
+        (Device("cuda", (0,)), 50, 1, [("cuda:0", 32)] + [("cpu", 1)] * 7),
         (Device("mps"), None, 4, [("mps", 1), ("cpu", 1)]),
     ],
 )

@@ -1,3 +1,4 @@
+import os
 from collections.abc import Sequence
 from math import prod
 from pathlib import Path
@@ -63,7 +64,7 @@ class ImageFolder(OwnData):
             raise InputError(
                 f'{image} is in no class\'s folder; move it to one, or to "{_POOL_FOLDERS[0]}"'
             )
-        name = image.relative_to(folder).parts[0]
+        name = os.fsencode(image.relative_to(folder).parts[0]).decode(errors="backslashreplace")
         return "" if name.strip("_ ").lower() in _POOL_FOLDERS else name
 
 

@@ -84,7 +84,7 @@ def _subject(
     cell = cells.row(0, named=True)
     settings = json.loads(cell["dataset_settings"])
     dataset: Dataset = ParseContext(registry).configure("data set", settings)
-    loaded = prepare(dataset, folder, cell["seed"] if dataset.varies_with_seed else 0)
+    loaded = prepare(dataset, folder, cell["seed"])
     data = apply_protocol(loaded, Protocol.parse(json.loads(cell["protocol"])), cell["scored_on"])
     if data.content_hash != cell["data_hash"]:
         raise InputError("the data has changed since these results; run the suite again")

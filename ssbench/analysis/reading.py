@@ -8,6 +8,7 @@ import polars as pl
 from ssbench.analysis.sources import Board, Source
 from ssbench.errors import InputError
 from ssbench.results.layout import check_format
+from ssbench.wording import path_text
 
 CONTROL_CHARACTERS = r"[\p{Cc}\p{Zl}\p{Zp}]"
 
@@ -61,9 +62,9 @@ def _rows_of(source: Source, wanted: set[str], metric: str) -> pl.DataFrame:
     blank = pl.DataFrame(schema={**measured, "commit": pl.String, "error": pl.String})
     rows = pl.concat([blank, *parts], how="diagonal").with_columns(
         value=pl.col(metric),
-        source=pl.lit(str(source.place)),
+        source=pl.lit(path_text(source.place)),
         published=source.published,
-        folder=pl.lit(str(source.folder) if source.folder else None, pl.String),
+        folder=pl.lit(path_text(source.folder) if source.folder else None, pl.String),
     )
     return rows.select(sorted(rows.columns))
 
@@ -100,7 +101,7 @@ def _read(paths: list[Path], wanted: set[str]) -> pl.DataFrame:
 def _read_one(path: Path, columns: list[str]) -> pl.DataFrame:
     """Slower than reading all files at once, but it can name the one at fault."""
     try:
-        rows = pl.read_parquet(path, glob=False)
+        rows = pl.read_parquet(path.read_bytes())
         check_format(rows["format_version"][0], path)
         return rows.select(columns)
     except (*_UNREADABLE, IndexError):

@@ -11,7 +11,7 @@ from ssbench.results.layout import PUBLISHED
 
 
 def reports_folder(places: Sequence[Path]) -> Path:
-    return (Path("results") if PUBLISHED in places[0].parts else places[0]) / "reports"
+    return (Path("results") if PUBLISHED in places[0].parts else places[0].expanduser()) / "reports"
 
 
 def file_stem(*names: str) -> str:

@@ -67,7 +67,7 @@ def _counterpart(name: str, suites: dict[str, Source]) -> Source:
 
 def _suites_in(path: Path, called: Path | None = None) -> dict[str, Source]:
     """`path` is a results folder, a folder of published files, or one suite inside either."""
-    place = called or path
+    place, path = called or path, path.expanduser()
     if path.parts[:1] == (PUBLISHED,) and not Path(PUBLISHED).exists():
         path = PUBLISHED_RESULTS.parent / path
     if PUBLISHED in (path.name, path.parent.name) and (files := _published_files(path)):

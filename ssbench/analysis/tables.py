@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from ssbench.analysis.metrics import Metric
-from ssbench.durations import duration
+from ssbench.wording import counted, duration
 
 Row = dict[str, Any]
 
@@ -213,7 +213,7 @@ def _count_seeds(
     counts = part.group_by("method", maintain_order=True).agg(pl.col(column).max())[column]
     if len(usual := set(counts) - {0}) == 1:
         [count] = usual
-        return f"mean ± 95% interval over {count} seed{'s' * (count > 1)}"
+        return f"mean ± 95% interval over {counted(count, 'seed')}"
     header.append("seeds")
     for row, count in zip(rows, counts, strict=True):
         row.append(Entry(str(count)))

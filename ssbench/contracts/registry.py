@@ -49,9 +49,8 @@ class Registry:
         for file in files:
             own = cls()
             own.add(file.stem, str(file), partial(_import_file, file))
-            if not own.entries:
-                hint = f"{file} offers no plugin; it needs a hook marked with @ssbench.hookimpl"
-                raise InputError(own.broken[0] if own.broken else hint)
+            if own.broken:
+                raise InputError(own.broken[0])
             registry.entries += own.entries
         return registry
 
@@ -62,10 +61,13 @@ class Registry:
         try:
             manager.register(load())
             manager.check_pending()
+            hooks = {kind: getattr(manager.hook, hook) for kind, hook in HOOKS.items()}
+            if not any(hook.get_hookimpls() for hook in hooks.values()):
+                raise TypeError("it should be a module with a hook marked @ssbench.hookimpl")
             self.entries += [
                 Entry(kind, _usable(plugin), origin)
-                for kind, hook in HOOKS.items()
-                for offered in getattr(manager.hook, hook)()
+                for kind, hook in hooks.items()
+                for offered in hook()
                 for plugin in offered
             ]
         except (Exception, SystemExit) as error:
@@ -111,7 +113,7 @@ def _import_file(file: Path) -> object:
 
 def _usable(plugin: type[Plugin]) -> type[Plugin]:
     if not (inspect.isclass(plugin) and issubclass(plugin, Plugin) and hasattr(plugin, "name")):
-        raise TypeError(f"{plugin!r} is not a Method, Dataset or Backbone class with a name")
+        raise TypeError(f"{plugin!r} is not a named Method, Dataset, Backbone or Picture class")
     if inspect.isabstract(plugin):
         raise TypeError(f"{plugin.__name__} lacks {', '.join(sorted(plugin.__abstractmethods__))}")
     return plugin

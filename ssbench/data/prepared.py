@@ -48,7 +48,7 @@ _JSON = TypeAdapter(PreparedData)
 def prepare(dataset: Dataset, folder: DataFolder, seed: int) -> PreparedData:
     """Load the data set, unless the same code has already loaded it from the same files."""
     try:
-        prepared = _load_or_recall(dataset, folder, seed)
+        prepared = _load_or_recall(dataset, folder, seed if dataset.varies_with_seed else 0)
     except OSError as error:
         raise InputError(str(error)) from None
     for note in prepared.notes:
@@ -98,9 +98,12 @@ def store(data: Data) -> PreparedData:
     content_hash = digest(asdict(data.problem), data.standardise, dict(data.memo), digests)
     sizes = {}
     for name, array in arrays.items():
-        with atomic(array_path(content_hash, name)) as scratch, scratch.open("wb") as file:
-            np.save(file, array)
-            sizes[name] = file.tell()
+        path = array_path(content_hash, name)
+        # Windows cannot replace a file that some process has mapped.
+        if not _holds(path, digests[name]):
+            with atomic(path) as scratch, scratch.open("wb") as file:
+                np.save(file, array)
+        sizes[name] = path.stat().st_size
     counts = np.bincount(train.labels[train.labels != UNLABELLED], minlength=len(data.classes))
     return PreparedData(
         content_hash,
@@ -112,6 +115,13 @@ def store(data: Data) -> PreparedData:
         memo=dict(data.memo),
         notes=tuple(data.notes),
     )
+
+
+def _holds(path: Path, content_digest: str) -> bool:
+    try:
+        return digest_array(np.load(path, mmap_mode="r")) == content_digest
+    except (OSError, ValueError, EOFError):
+        return False
 
 
 def _compact(inputs: Array, data: Data) -> Array:

@@ -39,7 +39,7 @@ class _MaxPool(torch.autograd.Function):
         return pooled
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Tensor:
+    def backward(context: Any, gradient: Tensor) -> Any:
         maps, winners = context.saved_tensors
         if torch.is_grad_enabled():  # The gradient is to be differentiated in its turn.
             return torch.autograd.grad(F.max_pool2d(maps, 2), maps, gradient, create_graph=True)[0]

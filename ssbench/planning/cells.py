@@ -25,11 +25,7 @@ _CODE_THAT_SHAPES_RESULTS = (
     "results/scoring.py",
     "running/cell_run.py",
 )
-_TORCH_MINOR = tuple(version("torch").split(".")[:2])
-
-
-def torch_minor() -> tuple[str, ...]:
-    return _TORCH_MINOR
+TORCH_MINOR = tuple(version("torch").split(".")[:2])
 
 
 @dataclass(frozen=True)
@@ -39,7 +35,7 @@ class Recipe:
     method: Method
     sees_pool: bool
     compute: Compute
-    torch_minor: tuple[str, ...] = field(default_factory=torch_minor)
+    torch_minor: tuple[str, ...] = TORCH_MINOR
     """Of the machine that trains it, which on a cluster is not this one."""
 
     @cached_property

@@ -76,17 +76,15 @@ def _cells_on(
 ) -> Iterator[Cell]:
     budgets, score_on = suite.settings.labels_per_class, suite.settings.score_on
     validation_labels = suite.settings.validation_labels_on(dataset.entry)
-    prepared: dict[int, PreparedData] = {}
+    data: PreparedData | None = None
     rows: list[_Row] = []
     for seed in suite.settings.seeds:
-        data_seed = seed if dataset.plugin.varies_with_seed else 0
-        if data_seed not in prepared:
+        if data is None or dataset.plugin.varies_with_seed:
             with explained_in(f"data set {dataset.label}"):
-                loaded = prepare(dataset.plugin, folder, data_seed)
-                prepared[data_seed] = apply_protocol(loaded, dataset.protocol, score_on)
+                loaded = prepare(dataset.plugin, folder, seed)
+                data = apply_protocol(loaded, dataset.protocol, score_on)
                 for budget in budgets:
-                    labels_in_each_class(prepared[data_seed], budget)
-        data = prepared[data_seed]
+                    labels_in_each_class(data, budget)
         rows = rows or _rows(suite, dataset.label, data.problem, compute)
         for budget in budgets:
             if not (able := [row for row in rows if row.runs_at(budget)]):

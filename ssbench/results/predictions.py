@@ -9,6 +9,7 @@ from ssbench.contracts.dataset import NewInputs
 from ssbench.data.image_files import SUFFIXES, ImageFiles
 from ssbench.errors import InputError
 from ssbench.results.models import Model
+from ssbench.wording import path_text
 
 
 def predictions(model: Model, paths: Sequence[Path], note: Callable[[str], None]) -> pl.DataFrame:
@@ -19,7 +20,7 @@ def predictions(model: Model, paths: Sequence[Path], note: Callable[[str], None]
         for text in new.notes:
             note(text)
         probabilities = model.predict(new.inputs)
-        keys.append(pl.DataFrame({"file": [str(path)] * len(new.inputs), **new.keys}))
+        keys.append(pl.DataFrame({"file": [path_text(path)] * len(new.inputs), **new.keys}))
         answers.append(
             pl.DataFrame(
                 {
@@ -55,5 +56,5 @@ def _read_images(model: Model, path: Path) -> NewInputs:
     found = ImageFiles.under(path) if path.is_dir() else ImageFiles([path])
     if not found.paths:
         raise InputError(f"{path} holds no image files")
-    names = [str(file) for file in found.paths]
+    names = [path_text(file) for file in found.paths]
     return NewInputs(found.read(model.problem.shape), {"file": names}, found.notes)

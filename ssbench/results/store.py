@@ -31,16 +31,12 @@ class Store:
     def __init__(self, results: Path, suite: str) -> None:
         if suite.lower() == PUBLISHED or not suite.strip("."):
             raise InputError(f"a suite cannot be called {suite!r}; rename its file")
-        self._folder = SuiteFolder(results / suite)
-
-    @property
-    def checkpoints(self) -> Path:
-        return self._folder.checkpoints
+        self.folder = SuiteFolder(results.expanduser() / suite)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the folder for one run, and explain any failure to write to it."""
-        folder = self._folder.path
+        folder = self.folder.path
         try:
             folder.mkdir(parents=True, exist_ok=True)
             with FileLock(folder / ".lock", blocking=False):
@@ -60,20 +56,20 @@ class Store:
         return set(self._stored())
 
     def keys_with_models(self) -> set[str]:
-        return {path.stem.rpartition("-")[2] for path in self._folder.models.glob("*.safetensors")}
+        return {path.stem.rpartition("-")[2] for path in self.folder.models.glob("*.safetensors")}
 
     def arrange(self, cells: Sequence[Cell], note: Callable[[str], None]) -> set[str]:
         """Make the folder show these cells and no others. Returns the keys that have results."""
         wanted = {_file_name(cell): cell for cell in cells}
         stored, found = self._stored(), set()
         for name, cell in wanted.items():
-            shown = self._folder.path / name
+            shown = self.folder.path / name
             if self._read(shown, note) or self._restore(cell, stored.get(cell.key, []), note):
                 found.add(cell.key)
-        for path in parquet_files(self._folder.path):
+        for path in parquet_files(self.folder.path):
             if path.name not in wanted and self._read(path, note):
-                _move(path, self._folder.superseded)
-        for path in parquet_files(self._folder.failures):
+                _move(path, self.folder.superseded)
+        for path in parquet_files(self.folder.failures):
             if path.name not in wanted or wanted[path.name].key in found:
                 self._forget_failure(path.name)
         return found
@@ -81,32 +77,32 @@ class Store:
     def save(self, cell: Cell, result: Result) -> None:
         columns, model = measured_columns(cell, result), self._model_path(cell)
         if model.exists():
-            _move(model, self._folder.superseded)
+            _move(model, self.folder.superseded)
         if result.learned:
             save_model(model, cell, result.learned)
-            columns["model"] = model.relative_to(self._folder.path).as_posix()
+            columns["model"] = model.relative_to(self.folder.path).as_posix()
         self._write_result(cell, columns)
         self._forget_failure(_file_name(cell))
         self.forget_checkpoint(cell)
 
     def forget_checkpoint(self, cell: Cell) -> None:
-        (self.checkpoints / cell.key).unlink(missing_ok=True)
+        (self.folder.checkpoints / cell.key).unlink(missing_ok=True)
 
     def save_failure(self, cell: Cell, error: str, traceback: str) -> Path:
         """Returns the file that holds the traceback."""
         name = _file_name(cell)
-        log = (self._folder.failures / name).with_suffix(".log")
+        log = (self.folder.failures / name).with_suffix(".log")
         with atomic(log) as scratch:
             scratch.write_text(f"{cell}\n\n{traceback}", encoding="utf-8")
         row = identity_columns(cell) | {"error": error}
-        write_row(self._folder.failures / name, row, FAILURE_SCHEMA)
-        if (self._folder.path / name).exists():
-            _move(self._folder.path / name, self._folder.superseded)
+        write_row(self.folder.failures / name, row, FAILURE_SCHEMA)
+        if (self.folder.path / name).exists():
+            _move(self.folder.path / name, self.folder.superseded)
         return log
 
     def _remove_half_written_files(self) -> None:
         """Not in every subfolder: one may be another store's, as a running tuning's is."""
-        own = self._folder
+        own = self.folder
         for folder in (own.path, own.failures, own.models, own.checkpoints):
             for abandoned in folder.glob(".*.part"):
                 abandoned.unlink(missing_ok=True)
@@ -115,13 +111,13 @@ class Store:
         """Readable, but made only of characters that cannot steer a path."""
         words = (cell.names.dataset, cell.names.method, str(cell.budget), f"seed{cell.seed}")
         readable = "_".join(re.sub(r"[^A-Za-z0-9]+", "-", word)[:40].strip("-") for word in words)
-        return self._folder.models / f"{readable}-{cell.key}.safetensors"
+        return self.folder.models / f"{readable}-{cell.key}.safetensors"
 
     def _stored(self) -> dict[str, list[Path]]:
         """By key. A key whose last training failed has none, whatever came before."""
-        failed = {path.name.partition("-")[0] for path in parquet_files(self._folder.failures)}
+        failed = {path.name.partition("-")[0] for path in parquet_files(self.folder.failures)}
         stored: dict[str, list[Path]] = {}
-        for path in parquet_files(self._folder.path) + parquet_files(self._folder.superseded):
+        for path in parquet_files(self.folder.path) + parquet_files(self.folder.superseded):
             stored.setdefault(path.name.partition("-")[0], []).append(path)
         return {key: paths for key, paths in stored.items() if key not in failed}
 
@@ -130,8 +126,8 @@ class Store:
         if not path.exists():
             return None
         if (row := read_row(path)) is None:
-            note(f"{path} is damaged; it was moved to {self._folder.damaged}")
-            _move(path, self._folder.damaged)
+            note(f"{path} is damaged; it was moved to {self.folder.damaged}")
+            _move(path, self.folder.damaged)
         return row
 
     def _restore(self, cell: Cell, candidates: list[Path], note: Callable[[str], None]) -> bool:
@@ -140,7 +136,7 @@ class Store:
         if not rows:
             return False
         newest = max(rows, key=lambda path: rows[path]["finished_at"])
-        shown = self._folder.path / _file_name(cell)
+        shown = self.folder.path / _file_name(cell)
         if newest.name.startswith(shown.stem):
             newest.rename(shown)
         else:
@@ -149,14 +145,14 @@ class Store:
         return True
 
     def _write_result(self, cell: Cell, measured: dict[str, Any]) -> None:
-        path = self._folder.path / _file_name(cell)
+        path = self.folder.path / _file_name(cell)
         if path.exists():
-            _move(path, self._folder.superseded)
+            _move(path, self.folder.superseded)
         write_row(path, measured | identity_columns(cell), RESULT_SCHEMA)
 
     def _forget_failure(self, name: str) -> None:
         for suffix in (".parquet", ".log"):
-            (self._folder.failures / name).with_suffix(suffix).unlink(missing_ok=True)
+            (self.folder.failures / name).with_suffix(suffix).unlink(missing_ok=True)
 
 
 def _file_name(cell: Cell) -> str:

@@ -11,7 +11,7 @@ import polars as pl
 from ssbench.contracts.registry import Registry
 from ssbench.contracts.source_code import code_behind, unload_edited_code
 from ssbench.errors import InputError
-from ssbench.results.layout import SuiteFolder, parquet_files
+from ssbench.results.layout import parquet_files
 from ssbench.results.rows import FAILURE_SCHEMA, RESULT_SCHEMA
 from ssbench.running.dry_run import describe
 from ssbench.running.progress import Display
@@ -73,7 +73,7 @@ def run(
             print(part)
         return _rows()
     planned.execute(display)
-    folder = SuiteFolder(options.results / planned.suite.name)
+    folder = planned.store.folder
     rows = _rows(parquet_files(folder.path), parquet_files(folder.failures))
     if failed := rows["error"].count():
         warnings.warn(
@@ -106,5 +106,7 @@ def _is_loaded_from(module: str, file: Path) -> bool:
 def _rows(*groups: list[Path]) -> pl.DataFrame:
     """The columns are the same whether or not any cell has finished or failed."""
     columns = [pl.DataFrame(schema.empty_table()) for schema in (RESULT_SCHEMA, FAILURE_SCHEMA)]
-    stored = [pl.read_parquet(files, glob=False) for files in groups if files]
+    stored = [
+        pl.scan_parquet(list(map(Path.read_bytes, files))).collect() for files in groups if files
+    ]
     return pl.concat(columns + stored, how="diagonal_relaxed").sort(_ORDER, nulls_last=True)

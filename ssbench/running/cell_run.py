@@ -6,7 +6,7 @@ import numpy as np
 
 from ssbench.contracts.dataset import UNLABELLED
 from ssbench.contracts.method import Predictor
-from ssbench.contracts.task import Curve, Monitor, Rows
+from ssbench.contracts.task import Monitor, Rows
 from ssbench.planning.cells import Cell
 from ssbench.planning.tasks import make_task
 from ssbench.results.models import Learned
@@ -20,7 +20,7 @@ from ssbench.results.scoring import (
 )
 from ssbench.running.checkpoints import Checkpoint
 from ssbench.running.messages import Orders
-from ssbench.training.curves import MAX_POINTS
+from ssbench.training.curves import thinned
 from ssbench.training.method import NeuralMethod
 from ssbench.training.random_state import RandomState
 
@@ -86,16 +86,7 @@ class CellRun:
             n_unlabelled=len(self._task.unlabelled),
             n_scored=len(test_labels),
             split_hash=split.hash,
-            curves=[_thinned(curve) for curve in self._task.monitor.curves],
+            curves=[thinned(curve) for curve in self._task.monitor.curves],
             machine=self._machine,
             learned=Learned(predictor.arrays(), scaling, outputs) if self._keep_model else None,
         )
-
-
-def _thinned(curve: Curve) -> Curve:
-    kept = np.linspace(0, len(curve.steps) - 1, min(len(curve.steps), MAX_POINTS)).round()
-    return Curve(
-        curve.name,
-        [int(curve.steps[int(point)]) for point in kept],
-        [float(curve.values[int(point)]) for point in kept],
-    )

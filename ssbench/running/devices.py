@@ -26,19 +26,33 @@ class Device:
 
 
 def find_device(name: str) -> Device:
-    """ "cuda" means every GPU, and "auto" the first of cuda, mps and cpu that is there."""
+    """The name "cuda" stands for every usable GPU, and "auto" for those or else the CPU.
+
+    mps has to be asked for, as ssbench has not been tested on it.
+    """
     if not re.fullmatch(r"auto|cpu|mps|cuda(:[0-9]+)?", name):
         raise InputError(f"unknown device {name!r}; choose from auto, cpu, cuda, cuda:N, mps")
     if name == "cpu":
         return Device("cpu")
-    gpus = tuple(range(torch.cuda.device_count())) if torch.cuda.is_available() else ()
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    gpus = tuple(filter(_has_kernels, range(count)))
     present = {"cuda": Device("cuda", gpus)} if gpus else {}
     present |= {f"cuda:{gpu}": Device("cuda", (gpu,)) for gpu in gpus}
+    present["cpu"] = Device("cpu")
     if torch.backends.mps.is_available():
         present["mps"] = Device("mps")
-    present["cpu"] = Device("cpu")
     if name == "auto":
         return next(iter(present.values()))
     if name not in present:
-        raise InputError(f"device {name} is not available; this machine has {', '.join(present)}")
+        too_old = ", and a GPU too old for this build of torch" * (len(gpus) < count)
+        raise InputError(
+            f"device {name} is not available; this machine has {', '.join(present)}{too_old}"
+        )
     return present[name]
+
+
+def _has_kernels(gpu: int) -> bool:
+    """torch only warns of a GPU that is older than all it was built for."""
+    built_for = re.findall(r"sm_([0-9]+)", " ".join(torch.cuda.get_arch_list()))
+    major, minor = torch.cuda.get_device_capability(gpu)
+    return 10 * major + minor >= min(map(int, built_for), default=0)

@@ -8,10 +8,10 @@ from time import perf_counter
 
 from tabulate import tabulate
 
-from ssbench.durations import duration
 from ssbench.planning.cells import Cell
 from ssbench.running.messages import Failed, Orders, Rehearsed
 from ssbench.running.run import Run
+from ssbench.wording import duration
 
 
 def describe(run: Run) -> Iterator[str]:

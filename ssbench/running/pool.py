@@ -15,7 +15,9 @@ from ssbench.running.devices import Device
 from ssbench.running.messages import Event, Failed, Orders, Outcome
 from ssbench.running.process import Output, Process
 
-CELLS_ON_A_GPU = 24
+_CELLS_ON_A_GPU = 24
+# torch has no more. Graphs that shared one would free each other's cuBLAS workspace.
+_STREAMS_ON_A_GPU = 32
 _SECONDS_BETWEEN_CHECKS = 0.25
 _MOST_LOSSES = 3
 
@@ -39,7 +41,8 @@ def seats_for(
     """A worker for each accelerator, and CPU workers for the cells that do not use one."""
     from joblib import cpu_count
 
-    seats = [Seat(f"cuda:{gpu}", jobs or CELLS_ON_A_GPU, threads) for gpu in device.gpus]
+    lanes = min(jobs or _CELLS_ON_A_GPU, _STREAMS_ON_A_GPU)
+    seats = [Seat(f"cuda:{gpu}", lanes, threads) for gpu in device.gpus]
     if device.type == "mps":
         seats.append(Seat("mps", 1, threads))
     by_cores = max(1, (cores or cpu_count()) // threads - len(seats))

@@ -8,8 +8,8 @@ from time import monotonic
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from ssbench.durations import duration
 from ssbench.planning.cells import Cell
+from ssbench.wording import duration
 
 
 class Display:

@@ -97,7 +97,7 @@ class Run:
             sharing_key.setdefault(cell.key, []).append(cell)
         orders = Orders(
             keep_models=self.options.save_models,
-            checkpoints=self.store.checkpoints.absolute(),
+            checkpoints=self.store.folder.checkpoints.absolute(),
             time_limit=self.options.time_limit,
         )
         failures = 0
@@ -139,9 +139,10 @@ def open_suite(path: Path, options: Options, display: Display) -> Suite:
 
 
 def data_folder(options: Options, display: Display) -> DataFolder:
-    if options.data_dir and not options.data_dir.is_dir():
-        raise InputError(f"the data folder {options.data_dir} does not exist")
-    return DataFolder(options.data_dir, display.say)
+    chosen = options.data_dir and options.data_dir.expanduser()
+    if chosen and not chosen.is_dir():
+        raise InputError(f"the data folder {chosen} does not exist")
+    return DataFolder(chosen, display.say)
 
 
 def plan_suite(suite: Suite, options: Options, display: Display) -> Run:

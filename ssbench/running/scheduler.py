@@ -1,11 +1,10 @@
 """Takes turns between the cells that share a worker's device."""
 
 import gc
+import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-
-import torch
 
 from ssbench.planning.cells import Cell
 from ssbench.running.cell_run import CellRun
@@ -14,6 +13,8 @@ from ssbench.running.messages import Failed, Finished
 
 # One turn runs while the next waits, so a stream never idles and the host never runs far ahead.
 _MOST_QUEUED_TURNS = 2
+# cuBLAS and cuDNN have their own words for it, and raise no OutOfMemoryError.
+_OUT_OF_MEMORY = "out of memory|ALLOC_FAILED|unable to find an engine"
 
 
 @dataclass
@@ -63,7 +64,7 @@ class Scheduler:
 
     def _after(self, error: BaseException, slot: _Slot) -> Failed | None:
         """A cell that ran out of memory in company starts again later, among fewer."""
-        if isinstance(error, torch.OutOfMemoryError):
+        if isinstance(error, RuntimeError) and re.search(_OUT_OF_MEMORY, str(error)):
             others = len(self._active) - 1
             self._most_at_once = others or self._lane_count
             if others:

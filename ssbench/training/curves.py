@@ -9,13 +9,13 @@ from torch import Tensor
 from ssbench.contracts.task import Curve
 from ssbench.training.network import Phase
 
-MAX_POINTS = 100
+_MOST_POINTS = 100
 
 
 class LossCurves:
     def __init__(self, phase: Phase) -> None:
         self._prefix = f"{phase.name}: " if phase.name else ""
-        ends = np.unique(np.linspace(0, phase.steps, MAX_POINTS + 1).astype(int))
+        ends = np.unique(np.linspace(0, phase.steps, _MOST_POINTS + 1).astype(int))
         self._stretches = dict(zip(ends[1:].tolist(), np.diff(ends).tolist(), strict=True))
         self._points: dict[str, dict[int, Tensor]] = {}
 
@@ -52,3 +52,13 @@ class LossCurves:
 
     def _not_finite(self, name: str, step: int) -> FloatingPointError:
         return FloatingPointError(f"the loss {self._prefix + name!r} is not finite by step {step}")
+
+
+def thinned(curve: Curve) -> Curve:
+    """At most 100 points, as plain numbers that a result or a checkpoint can hold."""
+    kept = np.linspace(0, len(curve.steps) - 1, min(len(curve.steps), _MOST_POINTS)).round()
+    return Curve(
+        curve.name,
+        [int(curve.steps[int(point)]) for point in kept],
+        [float(curve.values[int(point)]) for point in kept],
+    )

@@ -67,6 +67,7 @@ class GraphedStep:
         return None
 
     def _capture(self) -> str | None:
+        _make_room()
         graph, unspoilt = torch.cuda.CUDAGraph(), cuda_generator().clone_state()
         try:
             with _without_garbage_collection():
@@ -83,6 +84,13 @@ class GraphedStep:
             return f"capture failed: {str(error.__context__ or error).partition(chr(10))[0]}"
         self._graph = graph
         return None
+
+
+def _make_room() -> None:
+    """A graph cannot use the cache that the eager steps left, nor free it during the capture."""
+    cached = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+    if torch.cuda.mem_get_info()[0] < cached:
+        torch.cuda.empty_cache()
 
 
 def host_state(network: nn.Module) -> dict[str, Hashable]:

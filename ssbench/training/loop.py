@@ -1,7 +1,7 @@
 """The training loop. It runs a few steps at a time, so that many cells can share one device."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from copy import deepcopy
 from dataclasses import asdict
 from time import process_time
@@ -11,6 +11,7 @@ import torch
 
 from ssbench.contracts.problem import Problem
 from ssbench.contracts.task import Curve, Task
+from ssbench.training.curves import thinned
 from ssbench.training.graphs import plain_attributes
 from ssbench.training.network import Network, Phase
 from ssbench.training.phase_run import PhaseRun
@@ -84,7 +85,7 @@ class Training:
 
     def close(self) -> None:
         if self._run:
-            with torch.cuda.stream(self._stream):
+            with self._on_own_stream():
                 self._run.close()
 
     def snapshot(self) -> dict[str, Any] | None:
@@ -98,7 +99,7 @@ class Training:
             "phases_done": self._phases_done,
             "phase": self._run.state_dict(),
             "random": self._random.state_dict(),
-            "curves": [asdict(curve) for curve in self._task.monitor.curves],
+            "curves": [asdict(thinned(curve)) for curve in self._task.monitor.curves],
             "seconds": self.seconds,
         }
 
@@ -138,9 +139,13 @@ class Training:
             for name, tensor in (*network.named_parameters(), *network.named_buffers())
         }
 
+    def _on_own_stream(self) -> AbstractContextManager[object]:
+        # On Apple silicon, torch.cuda.stream(None) raises.
+        return nullcontext() if self._stream is None else torch.cuda.stream(self._stream)
+
     @contextmanager
     def _own_state(self) -> Iterator[None]:
-        with self._random, torch.cuda.stream(self._stream), torch.enable_grad():
+        with self._random, self._on_own_stream(), torch.enable_grad():
             yield
 
     @contextmanager

@@ -19,6 +19,8 @@ def autocast(compute: Compute) -> torch.autocast:
 def placed(module: M, compute: Compute) -> M:
     """The module on the device, with its convolutions channels-last."""
     module.to(compute.device)
+    if compute.device == "mps":  # Its batch norm has wrong gradients in that layout.
+        return module
     for parameter in module.parameters():
         if parameter.ndim == 4:
             parameter.data = parameter.data.to(memory_format=torch.channels_last)

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-import pyarrow.parquet as pq
-
 from ssbench.errors import InputError
 from ssbench.planning.cells import Cell
 from ssbench.planning.method_rows import ControlTable, MethodRow
 from ssbench.planning.ranges import Ranges, checked
 from ssbench.planning.suite import MAX_CELLS, Suite, explained_in
 from ssbench.results.layout import parquet_files
+from ssbench.results.row_files import read_row
 from ssbench.results.store import Store
 from ssbench.running.progress import Display
 from ssbench.running.run import Options, Run, plan_suite
@@ -95,13 +94,9 @@ class _Stages:
             self.display.warn(refusal)
         chosen = [cell for trial in trials for cell in trial.cells]
         self.cells += chosen
-        results = self.run.options.results / self.run.suite.name
-        store = Store(results, _SUBFOLDER)
+        store = Store(self.run.store.folder.path, _SUBFOLDER)
         replace(self.run, cells=self.cells, chosen=chosen, store=store).execute(self.display)
-        stored = [
-            pq.ParquetFile(path).read(["key", "accuracy"]).to_pylist()[0]
-            for path in parquet_files(results / _SUBFOLDER)
-        ]
+        stored = filter(None, map(read_row, parquet_files(store.folder.path)))
         accuracy_of_key = {row["key"]: row["accuracy"] for row in stored}
         for trial in trials:
             trial.score(accuracy_of_key)

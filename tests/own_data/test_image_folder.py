@@ -1,3 +1,6 @@
+import os
+import sys
+
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
@@ -79,3 +82,9 @@ def test_another_layout_is_refused(folder, names, message):
         draw(folder / name)
     with pytest.raises(InputError, match=message):
         load(folder)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_folder_name_that_is_not_utf_8_is_a_class_all_the_same(folder):
+    (folder / "cat").rename(folder / os.fsdecode(b"caf\xe9"))
+    assert load(folder).classes == [r"caf\xe9", "dog"]

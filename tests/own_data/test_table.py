@@ -2,6 +2,8 @@ import re
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from ssbench import InputError
@@ -93,9 +95,20 @@ def test_parquet_reads_as_csv_does(tmp_path):
     assert data.train.labels.tolist() == LABELS
 
 
+@pytest.mark.parametrize("decimal", [pa.decimal128(20, 2), pa.decimal256(50, 2)], ids=str)
+def test_parquet_from_a_database_reads_too(tmp_path, decimal):
+    pets = pl.read_csv(CLEAN.encode()).to_arrow()
+    pets = pets.set_column(0, "size", pets["size"].cast(decimal))
+    pets = pets.append_column("seen", pa.array(range(5), pa.timestamp("s", "+05:30")))
+    pq.write_table(pets, path := tmp_path / "pets.parquet")
+    data = load(Table(path=path, test_path=path, ignore="seen"))
+    np.testing.assert_array_equal(data.train.inputs, INPUTS)
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
+        (CLEAN.replace("colour", "^colour$"), "line 1: rename"),
         (CLEAN.replace("label", "kind"), "no column 'label'.*'size', 'weight', 'colour', 'kind'"),
         (
             CLEAN.replace("30,red", "30"),

@@ -69,6 +69,9 @@ def column_names(header: Sequence[str], place: str) -> list[str]:
     names = [column_name(name) or f"{UNNAMED}{number}" for number, name in enumerate(header)]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{place}: more than one column is called {listed(twice)}")
+    if patterns := [name for name in names if name.startswith("^") and name.endswith("$")]:
+        # polars would take it for a regular expression.
+        raise InputError(f"{place}: rename {listed(patterns)}; a name cannot have the form ^…$")
     return names
 
 
@@ -83,5 +86,15 @@ def read_parquet(path: Path) -> Sheet:
             table = file.read()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} is damaged or is not a Parquet file: {error}") from None
-    frame = pl.DataFrame(table.rename_columns(column_names(table.column_names, str(path))))
+    names = column_names(table.column_names, str(path))
+    frame = pl.DataFrame(pa.table(list(map(_known_to_polars, table.columns)), names))
     return Sheet(path, frame, pl.int_range(frame.height, eager=True).to_numpy(), "row")
+
+
+def _known_to_polars(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Decimals become text, which keeps every digit of a label and still reads as numbers."""
+    if isinstance(column.type, pa.BaseExtensionType):
+        column = column.cast(column.type.storage_type)
+    if pa.types.is_timestamp(column.type) and column.type.tz:
+        return column.cast(pa.timestamp(column.type.unit, "UTC"))
+    return column.cast(pa.string()) if pa.types.is_decimal(column.type) else column

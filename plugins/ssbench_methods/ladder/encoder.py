@@ -15,6 +15,7 @@ EPSILON = 1e-10
 
 def normalise(a: Tensor) -> Tensor:
     """Batch norm with this batch's statistics, and no learned scale or shift."""
+    a = a.contiguous() if a.is_mps else a  # There, channels-last gets wrong gradients.
     return F.batch_norm(a, None, None, training=True, eps=EPSILON)
 
 

@@ -44,7 +44,7 @@ def audit_suite(suite: Suite, folder: DataFolder) -> Iterator[Audit]:
     seen, seed = set(), suite.settings.seeds[0]
     for dataset in suite.datasets:
         with explained_in(f"data set {dataset.label}"):
-            data = prepare(dataset.plugin, folder, seed if dataset.plugin.varies_with_seed else 0)
+            data = prepare(dataset.plugin, folder, seed)
         if data.content_hash not in seen:
             seen.add(data.content_hash)
             yield _audit(dataset, data, suite.settings.labels_per_class, seed)

@@ -15,6 +15,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from ssbench.analysis.study import Study
+from ssbench.wording import counted
 
 # Okabe and Ito's colours for colour-blind readers, less the yellow that vanishes on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -72,7 +73,7 @@ def panels(
 def title(figure: Figure, study: Study, what: str) -> None:
     """A chart may travel alone, so it says how many seeds it rests on, and what failed."""
     least, *others = study.scored["seeds"].unique().sort()
-    seeds = f"{least} to {others[-1]} seeds" if others else f"{least} seed{'s' * (least > 1)}"
+    seeds = f"{least} to {others[-1]} seeds" if others else counted(least, "seed")
     failed = study.summary["failed"].sum()
     basis = f"{seeds}, {failed} failed" if failed else seeds
     figure.suptitle(wrapped(f"{study.dataset}: {what} ({basis})", int(11 * figure.get_figwidth())))

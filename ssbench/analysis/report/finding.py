@@ -3,6 +3,7 @@
 import polars as pl
 
 from ssbench.analysis.study import Study, at_budget
+from ssbench.wording import counted
 
 _MOST_NAMED = 3
 _EFFECTS = {
@@ -20,7 +21,7 @@ def finding(study: Study) -> str:
     column = study.scored.filter(budget=budget).sort(-metric.sign * pl.col("mean"), "method")
     best, rivals = column.row(0, named=True), column[1:].filter(pl.col("standing") != "behind")
     score = metric.show(best["mean"], best["interval"]).removesuffix("±?") + "%" * metric.percent
-    seeds = f"{best['seeds']} seed{'s' * (best['seeds'] > 1)}"
+    seeds = counted(best["seeds"], "seed")
     caveats = f", {best['failed']} more failed" * (best["failed"] > 0)
     caveats += f", settings chosen on {best['chosen_on']}" * bool(best["chosen_on"])
     words = f"With {at_budget(budget)}, {best['method']} has "
@@ -45,7 +46,7 @@ def _effect_of_the_pool(study: Study) -> str:
         return ""
     counts = {words: verdicts.count(name) for name, words in _EFFECTS.items() if name in verdicts}
     effects = _listed([f"{words} in {count}" for words, count in counts.items()])
-    total = f"{len(verdicts)} comparison{'s' * (len(verdicts) > 1)}"
+    total = counted(len(verdicts), "comparison")
     return f"; of {total} with a control, unlabelled data {effects}"
 
 

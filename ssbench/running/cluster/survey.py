@@ -11,7 +11,7 @@ from contextlib import redirect_stdout
 from ssbench.contracts.settings import Plugin
 from ssbench.contracts.source_code import harness_code, plugin_code
 from ssbench.errors import InputError
-from ssbench.planning.cells import torch_minor
+from ssbench.planning.cells import TORCH_MINOR
 from ssbench.planning.suite import Suite
 from ssbench.running.devices import find_device
 from ssbench.running.messages import Survey
@@ -42,7 +42,7 @@ def answer_to(question: bytes) -> Survey:
         if plugin_code(plugin) != code:
             raise InputError(f"its code for the plugin {name} differs; install the same on both")
     device = find_device(device_name)
-    return Survey(device, device.compute(precision, compile), torch_minor())
+    return Survey(device, device.compute(precision, compile), TORCH_MINOR)
 
 
 def main() -> None:

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from ssbench.contracts.paths import SuitePath as SuitePath
     from ssbench.contracts.picture import Picture as Picture
     from ssbench.contracts.picture import Subject as Subject
-    from ssbench.contracts.problem import ANY_INPUT as ANY_INPUT
     from ssbench.contracts.problem import Array as Array
     from ssbench.contracts.problem import Invariance as Invariance
     from ssbench.contracts.problem import Problem as Problem
@@ -64,7 +63,7 @@ _EXPORTS = {
     "contracts.method": ["Method", "Predictor"],
     "contracts.paths": ["SuitePath"],
     "contracts.picture": ["Picture", "Subject"],
-    "contracts.problem": ["ANY_INPUT", "Array", "Invariance", "Problem"],
+    "contracts.problem": ["Array", "Invariance", "Problem"],
     "contracts.settings": ["Settings"],
     "contracts.task": ["Curve", "Monitor", "Rows", "Task"],
     "data.image_files": ["ImageFiles"],

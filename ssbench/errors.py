@@ -1,11 +1,21 @@
 """The error for mistakes that the user can put right."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class InputError(Exception):
     """Bad input. The command line prints the message alone and exits with status 2."""
+
+
+@contextmanager
+def explained_in(place: str) -> Iterator[None]:
+    """Say where any bad input inside the block lies."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

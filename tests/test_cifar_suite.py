@@ -7,7 +7,8 @@ import numpy as np
 from ssbench.contracts.registry import Registry
 from ssbench.data.folder import DataFolder
 from ssbench.planning.plan import plan_cells
-from ssbench.planning.suite import find_suite, load_suite
+from ssbench.planning.suite import load_suite
+from ssbench.planning.suite_file import find_suite
 from ssbench_datasets import cifar10
 from support import CPU, result_of
 

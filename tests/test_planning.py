@@ -7,7 +7,8 @@ from ssbench.contracts.task import Compute
 from ssbench.data.folder import DataFolder
 from ssbench.planning import cells as cells_module
 from ssbench.planning.plan import plan_cells
-from ssbench.planning.suite import bundled_suites, load_suite
+from ssbench.planning.suite import load_suite
+from ssbench.planning.suite_file import bundled_suites
 from support import CPU, VECTORS, cell_for, task_of
 from toy_plugins import Linear, NearestMean
 

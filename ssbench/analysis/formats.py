@@ -10,7 +10,8 @@ from rich.cells import cell_len
 from tabulate import tabulate
 
 from ssbench.analysis.metrics import Metric
-from ssbench.analysis.tables import BEST, Entry, Table, leaderboard_tables
+from ssbench.analysis.tables import leaderboard_tables
+from ssbench.analysis.tables.layout import BEST, Entry, Table
 
 _WIDTH = 80
 _LATEX = {

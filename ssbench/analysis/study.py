@@ -12,7 +12,7 @@ from ssbench.analysis.metrics import Metric
 from ssbench.analysis.reading import CONTROL_CHARACTERS, read_rows
 from ssbench.analysis.sources import find_boards
 from ssbench.analysis.summary import SUMMARISED, summarise
-from ssbench.analysis.tables import budgets_of
+from ssbench.analysis.tables.layout import budgets_of
 from ssbench.errors import InputError, unknown
 
 _DETAILS = [

@@ -13,7 +13,7 @@ def audit(
     """Check a suite's data for imbalance, duplicates and leaks. Trains nothing."""
     from ssbench.analysis.audit.findings import audit_suite
     from ssbench.analysis.audit.wording import describe
-    from ssbench.planning.suite import find_suite
+    from ssbench.planning.suite_file import find_suite
     from ssbench.running.progress import Display
     from ssbench.running.run import Options, data_folder, open_suite
 

@@ -35,7 +35,7 @@ def tune(
     if missing := [name for name in _EXTRA if not find_spec(name)]:
         raise InputError(f"tuning needs {' and '.join(missing)}: pip install 'ssbench[tune]'")
 
-    from ssbench.planning.suite import find_suite
+    from ssbench.planning.suite_file import find_suite
     from ssbench.running.progress import Display
     from ssbench.running.run import Options, open_suite
     from ssbench.tuning.new_suite import NewSuite

@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import ClassVar, Protocol, Self
+from typing import ClassVar, Protocol, Self, get_args
 
-from ssbench.contracts.problem import ANY_INPUT, Array, InputKind, Problem
+from ssbench.contracts.problem import Array, InputKind, Problem
 from ssbench.contracts.settings import Plugin
 from ssbench.contracts.task import Task
 from ssbench.errors import InputError
@@ -24,7 +24,7 @@ class Predictor(Protocol):
 class TakesInputs(Plugin):
     """A plugin that works on some kinds of input."""
 
-    inputs: ClassVar[tuple[InputKind, ...]] = ANY_INPUT
+    inputs: ClassVar[tuple[InputKind, ...]] = get_args(InputKind)
 
     def suited_to(self, problem: Problem) -> Self:
         """These settings with every default that depends on the data filled in.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import prod
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from numpy.typing import NDArray
 
@@ -12,7 +12,6 @@ InputKind = Literal["image", "sequence", "vector", "views"]
 """One example is (channels, height, width), (time, channels), (features,), or several views'
 features side by side."""
 
-ANY_INPUT: tuple[InputKind, ...] = get_args(InputKind)
 
 Invariance = Literal["shift", "flip", "warp", "intensity", "occlusion", "noise"]
 """A family of changes that keeps an example's label: translation; left-right mirroring; mild

@@ -13,7 +13,7 @@ from ssbench.contracts.picture import Picture
 from ssbench.contracts.registry import HOOKS, Entry, Registry
 from ssbench.contracts.settings import Plugin, Settings
 from ssbench.errors import InputError, unknown
-from ssbench.planning.suite import bundled_suites, read_suite_file
+from ssbench.planning.suite_file import bundled_suites, read_suite_file
 
 _WIDTH = 80
 _SUMMARY_WIDTH = 48

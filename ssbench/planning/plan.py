@@ -9,12 +9,12 @@ from ssbench.contracts.problem import Problem
 from ssbench.contracts.task import Compute
 from ssbench.data.folder import DataFolder
 from ssbench.data.prepared import PreparedData, prepare
-from ssbench.errors import InputError, unknown
+from ssbench.errors import InputError, explained_in, unknown
 from ssbench.planning.cells import Cell, Names, Recipe
 from ssbench.planning.method_rows import ControlTable, MethodRow
 from ssbench.planning.protocols import apply_protocol
 from ssbench.planning.splits import Budget, labels_in_each_class
-from ssbench.planning.suite import DatasetRow, Suite, explained_in
+from ssbench.planning.suite import DatasetRow, Suite
 
 
 @dataclass(frozen=True)

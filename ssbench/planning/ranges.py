@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import StrictBool, StrictFloat, model_validator
 
 from ssbench.contracts.settings import Settings
-from ssbench.errors import InputError
+from ssbench.errors import InputError, explained_in
 
 _DIGITS = 3
 
@@ -77,10 +77,8 @@ def checked(ranges: Ranges, configure: Callable[[dict[str, Any]], Settings]) -> 
     """Try each range's extremes on the plugin, which also shows where it wants whole numbers."""
     fitted = dict(ranges)
     for name, span in ranges.items():
-        try:
+        with explained_in(f"search.{name}"):
             taken = [getattr(configure({name: value}), name) for value in span.extremes]
-        except InputError as error:
-            raise InputError(f"search.{name}: {error}") from None
         if isinstance(span, Interval):
             fitted[name] = replace(span, whole=all(type(value) is int for value in taken))
     return fitted
@@ -95,8 +93,6 @@ def _parse_range(name: str, written: object) -> Range:
         raise InputError(
             f"search.{name} should be {{ low = …, high = … }} or a list of at least two values"
         )
-    try:
+    with explained_in(f"search.{name}"):
         bounds = _Bounds.parse(written)
-    except InputError as error:
-        raise InputError(f"search.{name}: {error}") from None
     return Interval(written["low"], written["high"], bounds.log)

@@ -12,7 +12,8 @@ from ssbench.data.folder import DataFolder
 from ssbench.errors import InputError
 from ssbench.planning.cells import Cell
 from ssbench.planning.plan import chosen_methods, plan_cells, with_controls
-from ssbench.planning.suite import Suite, find_suite, load_suite
+from ssbench.planning.suite import Suite, load_suite
+from ssbench.planning.suite_file import find_suite
 from ssbench.results.store import Store
 from ssbench.running.devices import Device, find_device
 from ssbench.running.messages import Event, Failed, Finished, Noted, Orders, Progressed

@@ -13,7 +13,8 @@ from ssbench.contracts.settings import Plugin
 from ssbench.errors import InputError
 from ssbench.locations import BUNDLED_SUITES
 from ssbench.planning.method_rows import MethodRow
-from ssbench.planning.suite import Suite, read_toml
+from ssbench.planning.suite import Suite
+from ssbench.planning.suite_file import read_toml
 from ssbench.tuning.stages import Tuned
 
 _HEADER = "# Written by `ssbench tune`. The settings were chosen on held-out training rows.\n"

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ssbench.errors import InputError
+from ssbench.errors import InputError, explained_in
 from ssbench.planning.cells import Cell
 from ssbench.planning.method_rows import ControlTable, MethodRow
 from ssbench.planning.ranges import Ranges, checked
-from ssbench.planning.suite import MAX_CELLS, Suite, explained_in
+from ssbench.planning.suite import Suite
+from ssbench.planning.suite_file import MAX_CELLS
 from ssbench.results.layout import parquet_files
 from ssbench.results.row_files import read_row
 from ssbench.results.store import Store

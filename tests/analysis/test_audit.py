@@ -10,7 +10,8 @@ from ssbench.data.near_copies import copy_groups
 from ssbench.data.prepared import prepare
 from ssbench.data.sampling import sides
 from ssbench.planning.protocols import Protocol
-from ssbench.planning.suite import DatasetRow, Suite, SuiteFile, Tuning
+from ssbench.planning.suite import DatasetRow, Suite
+from ssbench.planning.suite_file import SuiteFile, Tuning
 from ssbench_datasets.sign_mnist import SignMnist
 
 KINDS = {1: "vector", 2: "sequence", 3: "image"}

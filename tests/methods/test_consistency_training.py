@@ -4,7 +4,8 @@ import pytest
 from ssbench import SGD, InputError
 from ssbench.contracts.registry import ParseContext
 from ssbench.contracts.task import Compute
-from ssbench.planning.suite import find_suite, load_suite
+from ssbench.planning.suite import load_suite
+from ssbench.planning.suite_file import find_suite
 from support import IMAGES, SEQUENCES, VECTORS, VIEWS, cell_for, task_of
 
 NAMES = [

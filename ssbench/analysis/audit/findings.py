@@ -11,9 +11,10 @@ from ssbench.contracts.problem import Array
 from ssbench.data.folder import DataFolder
 from ssbench.data.near_copies import as_points, copy_groups, first_identical
 from ssbench.data.prepared import PreparedData, prepare
+from ssbench.errors import explained_in
 from ssbench.planning.protocols import Protocol
 from ssbench.planning.splits import Budget, draw_split
-from ssbench.planning.suite import DatasetRow, Suite, explained_in
+from ssbench.planning.suite import DatasetRow, Suite
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from matplotlib.lines import Line2D
 
 from ssbench.analysis.charts import style
 from ssbench.analysis.study import Study, at_budget
-from ssbench.analysis.tables import budgets_of, gain_heading
+from ssbench.analysis.tables.gains import gain_heading
+from ssbench.analysis.tables.layout import budgets_of
 from ssbench.contracts.problem import Array
 
 _MOST_LINES = 6

@@ -12,7 +12,8 @@ from ssbench.analysis.confusion import most_confused
 from ssbench.analysis.report.finding import finding
 from ssbench.analysis.report.repeating import circumstances, suite_file
 from ssbench.analysis.study import Study, at_budget
-from ssbench.analysis.tables import BEST, dataset_tables, rank_tables
+from ssbench.analysis.tables import dataset_tables, rank_tables
+from ssbench.analysis.tables.layout import BEST
 
 
 def page(studies: list[Study]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from ssbench.analysis.study import Study
-from ssbench.analysis.tables import budgets_of
+from ssbench.analysis.tables.layout import budgets_of
 
 
 def suite_file(study: Study) -> str:

@@ -92,8 +92,15 @@ def test_a_dry_run_estimates_its_time_and_writes_nothing(cli, toys, write_suite)
     plan = cli("run", write_suite(MEANS + "[methods.linear]\nsteps = 10_000_000"), "--dry-run")
     [estimate] = [line for line in plan.stdout.splitlines() if line.startswith("Estimated time")]
     assert estimate.endswith((" min", " h"))
-    assert "Not estimated, as they have no steps to measure: nearest-mean" in plan.stdout
+    assert "Not estimated" not in plan.stdout
     assert not Path("results").exists()
+
+
+def test_a_dry_run_gives_up_on_a_slow_method_without_steps(cli, toys, write_suite):
+    slow = "[methods.slow]\nuse = 'nearest-mean'\nfault = 'hang'\nfaulty_seeds = [0, 1]"
+    plan = cli("run", write_suite(MEANS + slow), "--dry-run", "--time-limit", 2).stdout
+    assert "Not estimated: slow on blobs: it passed the time limit of 2 s" in plan
+    assert "Estimated time" in plan
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,8 @@ from ssbench.running.messages import Failed, Orders, Rehearsed
 from ssbench.running.run import Run
 from ssbench.wording import duration
 
+_SECONDS_FOR_A_WHOLE_CELL = 60
+
 
 def describe(run: Run) -> Iterator[str]:
     """The plan at once, and then the estimate, which takes some seconds to measure."""
@@ -29,10 +31,8 @@ def describe(run: Run) -> Iterator[str]:
         disable_numparse=True,
     )
     yield "\n" + run.headline(missing)
-    if neural := [cell for cell in missing if cell.recipe.method.neural]:
-        yield from _estimate(neural, run)
-    if others := {cell.names.method for cell in missing if not cell.recipe.method.neural}:
-        yield f"Not estimated, as they have no steps to measure: {', '.join(sorted(others))}"
+    if missing:
+        yield from _estimate(missing, run)
 
 
 def finishing_time(costs: Sequence[float], workers: int) -> float:
@@ -52,14 +52,21 @@ def _estimate(cells: list[Cell], run: Run) -> Iterator[str]:
 
     costs: dict[str, float] = {}
     started, start_up = perf_counter(), None
-    with closing(run.events(samples, Orders(rehearse=True))) as events:
+    orders = Orders(rehearse=True, time_limit=run.options.time_limit or _SECONDS_FOR_A_WHOLE_CELL)
+    with closing(run.events(samples, orders)) as events:
         for event in events:
             if isinstance(event, Rehearsed):
                 start_up = start_up or perf_counter() - started - event.took_seconds
                 costs |= {cell.key: event.cell_seconds for cell in group_of[event.key]}
             elif isinstance(event, Failed):
-                yield f"{group_of[event.key][0].names.method} would fail: {event.error}"
+                names = group_of[event.key][0].names
+                yield f"Not estimated: {names.method} on {names.dataset}: {event.error}"
     if start_up:
-        workers = sum(seat.device_type == cells[0].recipe.compute.device for seat in run.seats)
-        total = start_up + finishing_time([costs.get(cell.key, 0) for cell in cells], workers)
-        yield f"Estimated time: {duration(total)}"
+        busiest = max(
+            finishing_time(
+                [costs.get(cell.key, 0) for cell in cells if cell.recipe.compute.device == device],
+                workers,
+            )
+            for device, workers in Counter(seat.device_type for seat in run.seats).items()
+        )
+        yield f"Estimated time: {duration(start_up + busiest)}"

@@ -1,4 +1,4 @@
-"""Measures a few steps of a cell, to tell how long the whole of it would keep its device."""
+"""Tells how long a cell would keep its device, from a few of its steps if it has any."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,9 @@ from time import perf_counter
 from ssbench.contracts.task import Monitor, Rows
 from ssbench.planning.cells import Cell
 from ssbench.planning.tasks import make_task
+from ssbench.results.rows import Machine
 from ssbench.results.scoring import probabilities
+from ssbench.running.cell_run import CellRun
 from ssbench.running.lanes import Lane
 from ssbench.training.loop import Training
 from ssbench.training.method import NeuralMethod
@@ -16,9 +18,21 @@ from ssbench.training.network import Network, Phase
 _SETTLING_STEPS = 12
 _TIMED_STEPS = 24
 _SCORED_ROWS = 1024
+_LONG_BESIDE_IMPORTS = 10
 
 
-def rehearse(cell: Cell, lanes: Sequence[Lane]) -> float:
+def rehearse_whole(cell: Cell, machine: Machine) -> float:
+    """Seconds for a method without steps. A second run leaves out imports and shared work."""
+    for _ in range(2):
+        started, monitor = perf_counter(), Monitor()
+        CellRun(cell, monitor, machine).finish()
+        seconds = perf_counter() - started
+        if seconds > _LONG_BESIDE_IMPORTS and not monitor.extra_seconds:
+            break
+    return seconds
+
+
+def rehearse_steps(cell: Cell, lanes: Sequence[Lane]) -> float:
     """Seconds a cell, with a copy of it in each lane, as a GPU's cells speed up in company."""
     method, task = cell.recipe.method, make_task(cell, cell.split(), Monitor())
     assert isinstance(method, NeuralMethod)

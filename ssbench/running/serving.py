@@ -20,7 +20,7 @@ from ssbench.results.rows import Machine
 from ssbench.running.cell_run import CellRun
 from ssbench.running.lanes import Lane, StreamLane
 from ssbench.running.messages import Event, Failed, Noted, Orders, Progressed, Rehearsed
-from ssbench.running.rehearsal import rehearse
+from ssbench.running.rehearsal import rehearse_steps, rehearse_whole
 from ssbench.running.scheduler import Scheduler
 
 _SECONDS_BETWEEN_REPORTS = 0.5
@@ -46,6 +46,15 @@ def serve(
         send(Progressed(cell.key, 0.0))
         return CellRun(cell, _monitor(cell.key, send), machine, orders)
 
+    def rehearse(cell: Cell) -> None:
+        started = monotonic()
+        if cell.recipe.method.neural:
+            seconds = rehearse_steps(cell, lanes[:_MOST_REHEARSED_COPIES])
+        else:
+            send(Progressed(cell.key, 0.0))  # From here the time limit counts.
+            seconds = rehearse_whole(cell, machine)
+        send(Rehearsed(cell.key, seconds, took_seconds=monotonic() - started))
+
     scheduler = Scheduler(lanes, start)
     while True:
         while scheduler.idle or not inbox.empty():
@@ -61,9 +70,7 @@ def serve(
                     gc.freeze()
                     gc.enable()
                 if orders.rehearse:
-                    started = monotonic()
-                    seconds = rehearse(cell, lanes[:_MOST_REHEARSED_COPIES])
-                    send(Rehearsed(key, seconds, took_seconds=monotonic() - started))
+                    rehearse(cell)
                 else:
                     scheduler.waiting.append(cell)
             except Exception as error:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +27,13 @@ def write_row(path: Path, row: dict[str, Any], schema: pa.Schema) -> None:
         scratch.write_bytes(_sealed(buffer.getvalue().to_pybytes()))
 
 
-def read_row(path: Path) -> dict[str, Any] | None:
-    """None if the file is damaged."""
+def read_row(path: Path, columns: Sequence[str] | None = None) -> dict[str, Any] | None:
+    """By default every column. None if the file is damaged."""
     content = path.read_bytes()
     if not _SEAL.search(content) or _sealed(content) != content:
         return None
-    table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
+    wanted = None if columns is None else [*columns, "format_version"]
+    table = pq.ParquetFile(pa.BufferReader(content)).read(wanted, use_threads=False)
     row: dict[str, Any] = table.to_pylist()[0]
     check_format(row["format_version"], path)
     return row

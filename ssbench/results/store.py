@@ -64,10 +64,10 @@ class Store:
         stored, found = self._stored(), set()
         for name, cell in wanted.items():
             shown = self.folder.path / name
-            if self._read(shown, note) or self._restore(cell, stored.get(cell.key, []), note):
+            if self._is_whole(shown, note) or self._restore(cell, stored.get(cell.key, []), note):
                 found.add(cell.key)
         for path in parquet_files(self.folder.path):
-            if path.name not in wanted and self._read(path, note):
+            if path.name not in wanted and self._is_whole(path, note):
                 _move(path, self.folder.superseded)
         for path in parquet_files(self.folder.failures):
             if path.name not in wanted or wanted[path.name].key in found:
@@ -121,18 +121,20 @@ class Store:
             stored.setdefault(path.name.partition("-")[0], []).append(path)
         return {key: paths for key, paths in stored.items() if key not in failed}
 
-    def _read(self, path: Path, note: Callable[[str], None]) -> dict[str, Any] | None:
-        """None if the file is not there, or is damaged, in which case it is moved away."""
+    def _is_whole(self, path: Path, note: Callable[[str], None]) -> bool:
+        """A file that is there but damaged is moved away."""
         if not path.exists():
-            return None
-        if (row := read_row(path)) is None:
-            note(f"{path} is damaged; it was moved to {self.folder.damaged}")
-            _move(path, self.folder.damaged)
-        return row
+            return False
+        if read_row(path, columns=[]):
+            return True
+        note(f"{path} is damaged; it was moved to {self.folder.damaged}")
+        _move(path, self.folder.damaged)
+        return False
 
     def _restore(self, cell: Cell, candidates: list[Path], note: Callable[[str], None]) -> bool:
         """Show the newest of a key's results under this cell's labels."""
-        rows = {path: row for path in candidates if (row := self._read(path, note))}
+        whole = [path for path in candidates if self._is_whole(path, note)]
+        rows = {path: row for path in whole if (row := read_row(path))}
         if not rows:
             return False
         newest = max(rows, key=lambda path: rows[path]["finished_at"])

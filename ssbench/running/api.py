@@ -107,6 +107,8 @@ def _rows(*groups: list[Path]) -> pl.DataFrame:
     """The columns are the same whether or not any cell has finished or failed."""
     columns = [pl.DataFrame(schema.empty_table()) for schema in (RESULT_SCHEMA, FAILURE_SCHEMA)]
     stored = [
-        pl.scan_parquet(list(map(Path.read_bytes, files))).collect() for files in groups if files
+        pl.scan_parquet([file.read_bytes() for file in files], parallel="none").collect()
+        for files in groups
+        if files
     ]
     return pl.concat(columns + stored, how="diagonal_relaxed").sort(_ORDER, nulls_last=True)

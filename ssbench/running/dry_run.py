@@ -14,6 +14,7 @@ from ssbench.running.run import Run
 from ssbench.wording import duration
 
 _SECONDS_FOR_A_WHOLE_CELL = 60
+_SECONDS_TO_SEND_AND_STORE = 0.005
 
 
 def describe(run: Run) -> Iterator[str]:
@@ -57,7 +58,8 @@ def _estimate(cells: list[Cell], run: Run) -> Iterator[str]:
         for event in events:
             if isinstance(event, Rehearsed):
                 start_up = start_up or perf_counter() - started - event.took_seconds
-                costs |= {cell.key: event.cell_seconds for cell in group_of[event.key]}
+                seconds = event.cell_seconds + _SECONDS_TO_SEND_AND_STORE
+                costs |= {cell.key: seconds for cell in group_of[event.key]}
             elif isinstance(event, Failed):
                 names = group_of[event.key][0].names
                 yield f"Not estimated: {names.method} on {names.dataset}: {event.error}"

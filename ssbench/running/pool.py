@@ -127,9 +127,7 @@ class Pool:
 
     def step(self) -> Iterator[Event]:
         """Fill every free lane, and wait a moment for news."""
-        # Dealing one cell to each in turn spreads them evenly over the GPUs.
-        while sum(map(self._deal_to, self.workers)):
-            pass
+        self._deal()
         for worker in self.workers:
             worker.enforce_time_limit()
         try:
@@ -145,6 +143,7 @@ class Pool:
         if isinstance(event, Failed) and event.stops_run:
             raise InputError(event.error)
         worker.hear(event)
+        self._deal()  # So that the worker does not wait while its result is stored.
         yield event
 
     def lose(self, worker: Worker) -> Iterator[Failed]:
@@ -161,6 +160,11 @@ class Pool:
     def close(self) -> None:
         for worker in self.workers:
             worker.stop()
+
+    def _deal(self) -> None:
+        """One cell to each worker in turn, which spreads them evenly over the GPUs."""
+        while sum(map(self._deal_to, self.workers)):
+            pass
 
     def _deal_to(self, worker: Worker) -> bool:
         waiting = self._waiting[worker.seat.device_type]

@@ -97,8 +97,8 @@ class _Stages:
         self.cells += chosen
         store = Store(self.run.store.folder.path, _SUBFOLDER)
         replace(self.run, cells=self.cells, chosen=chosen, store=store).execute(self.display)
-        stored = filter(None, map(read_row, parquet_files(store.folder.path)))
-        accuracy_of_key = {row["key"]: row["accuracy"] for row in stored}
+        stored = (read_row(path, ["key", "accuracy"]) for path in parquet_files(store.folder.path))
+        accuracy_of_key = {row["key"]: row["accuracy"] for row in stored if row}
         for trial in trials:
             trial.score(accuracy_of_key)
 

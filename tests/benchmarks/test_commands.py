@@ -7,12 +7,19 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.made_up_files import write_images, write_table
+from ssbench.results.models import save_model
 from ssbench.results.store import Store
 from ssbench.running.messages import Finished, Orders
 from ssbench.running.pool import Seat, run_cells
+from ssbench.running.progress import Display
+from ssbench.running.run import Options, plan_run
+from ssbench_datasets.image_folder import ImageFolder
 from ssbench_datasets.sign_mnist import SignMnist
+from ssbench_datasets.table import Table
 from ssbench_methods.cnn import Cnn
-from support import IMAGES, cell_for, result_of
+from ssbench_methods.supervised import Supervised
+from support import IMAGES, cell_for, result_of, start
 
 TEN_THOUSAND_CELLS = f"""
 labels_per_class = [1, 2, 4, 8, 16]
@@ -30,16 +37,65 @@ def time_command(benchmark, report, tmp_path):
         arguments = [sys.executable, "-m", "ssbench", *map(str, words)]
         subprocess.run(arguments, cwd=tmp_path, check=True, capture_output=True)
 
-    def timed(label, *words):
-        benchmark.pedantic(command, words, rounds=5, warmup_rounds=1)
+    def timed(label, *words, rounds=5):
+        benchmark.pedantic(command, words, rounds=rounds, warmup_rounds=1)
         report(f"{label}: {benchmark.stats['median']:.2f} s")
 
     return timed
 
 
-@pytest.mark.parametrize("words", ["--help", "list", "leaderboard asl_labels"])
+@pytest.mark.parametrize("words", ["--help", "list", "leaderboard asl_labels", "check fixmatch"])
 def test_a_quick_command(time_command, words):
     time_command(words, *words.split())
+
+
+@pytest.mark.parametrize("suite", ["asl_labels", "asl_modern"])
+@pytest.mark.parametrize("command", ["report", "plot"])
+def test_drawing_published_results(time_command, command, suite):
+    time_command(f"{command} {suite}", command, suite, rounds=1)
+
+
+@pytest.mark.parametrize(
+    ("suite", "data"), [("asl_labels", "sign-mnist"), ("mnist_ladder", "mnist")]
+)
+def test_an_audit(time_command, real_data, suite, data):
+    time_command(f"audit {suite}", "audit", suite, "--data-dir", real_data(data), rounds=1)
+
+
+@pytest.fixture
+def saved_model(tmp_path):
+    def train(method, dataset):
+        cell, path = cell_for(method, dataset), tmp_path / "model.safetensors"
+        save_model(path, cell, start(cell, keep_models=True).finish().learned)
+        return path
+
+    return train
+
+
+@pytest.mark.parametrize("rows", [10, 670_000])
+def test_predicting_a_table(time_command, saved_model, tmp_path, rows):
+    train = write_table(tmp_path / "train.csv", 1000, 20, seed=0)
+    model = saved_model(Supervised(steps=5), Table(path=train))
+    new = write_table(tmp_path / "new.csv", rows, 20, seed=1)
+    time_command(f"predict, {rows:,} rows of 20 columns", "predict", model, new, rounds=3)
+
+
+@pytest.mark.parametrize("count", [10, 10_000])
+def test_predicting_images(time_command, saved_model, tmp_path, count):
+    model = saved_model(Cnn(steps=5), ImageFolder(path=write_images(tmp_path / "old", 100, 32)))
+    new = write_images(tmp_path / "new", count, side=256)
+    time_command(f"predict, {count:,} JPEG files", "predict", model, new, rounds=3)
+
+
+@pytest.mark.parametrize("trials", [8, 200])
+def test_tuning_with_every_trial_cached(time_command, write_suite, trials):
+    suite = write_suite("""
+        labels_per_class = [2, 10]
+        [datasets.digits]
+        [methods.label-spreading]
+        search.alpha = { low = 0.5, high = 0.99 }
+    """)
+    time_command(f"tune, {trials} cached trials", "tune", suite, "--trials", trials, rounds=3)
 
 
 def test_a_cached_run(time_command, real_data):
@@ -48,9 +104,6 @@ def test_a_cached_run(time_command, real_data):
 
 
 def test_planning_10_000_cells(benchmark, report, write_suite):
-    from ssbench.running.progress import Display
-    from ssbench.running.run import Options, plan_run
-
     def plan():
         return plan_run(write_suite(TEN_THOUSAND_CELLS), Options(), Display(True)).missing(set())
 

@@ -1,12 +1,15 @@
 """The first load of a data set, from its files to the cache."""
 
 import numpy as np
-import polars as pl
 import pytest
 
+from benchmarks.made_up_files import write_arrays, write_images, write_table
+from ssbench import Examples, hold_out
 from ssbench.contracts.registry import Registry
 from ssbench.data.folder import DataFolder
 from ssbench.data.prepared import prepare
+from ssbench_datasets.arrays import Arrays
+from ssbench_datasets.image_folder import ImageFolder
 from ssbench_datasets.table import Table
 
 # Each data set, and the folder of real data that it reads.
@@ -33,14 +36,6 @@ def time_first_load(benchmark, report, tmp_path_factory, monkeypatch):
     return timed
 
 
-def write_table(path, rows, columns, seed):
-    random = np.random.default_rng(seed)
-    labels = pl.Series("label", ["cat", "dog", "emu", None]).gather(random.integers(0, 4, rows))
-    frame = pl.DataFrame(random.standard_normal((rows, columns), np.float32), orient="row")
-    frame.with_columns(labels).write_csv(path, float_precision=4)
-    return path
-
-
 @pytest.fixture(scope="module", params=SHAPES)
 def tables(request, tmp_path_factory):
     folder, (rows, columns) = tmp_path_factory.mktemp("tables"), SHAPES[request.param]
@@ -60,3 +55,23 @@ def test_a_100_mb_table(time_first_load, tables, test_file):
     size, how = train.stat().st_size / 1e6, "with" if test_file else "without"
     table = Table(path=train, test_path=test if test_file else None)
     time_first_load(f"a {shape} CSV of {size:.0f} MB, {how} test_path", table, rounds=3)
+
+
+@pytest.mark.parametrize("rows", [1_000, 50_000])
+def test_arrays_of_images(time_first_load, tmp_path, rows):
+    path = write_arrays(tmp_path / "train.npz", rows, (3, 32, 32), seed=1)
+    time_first_load(f"{rows:,} colour images in arrays, without test_path", Arrays(path=path))
+
+
+@pytest.mark.parametrize("count", [100, 10_000])
+def test_an_image_folder(time_first_load, tmp_path, count):
+    folder = write_images(tmp_path / "photos", count, side=256)
+    time_first_load(f"{count:,} JPEG files, without test_path", ImageFolder(path=folder))
+
+
+@pytest.mark.parametrize("shape", [(100_000, 100), (60_000, 784), (1_000_000, 10)], ids=str)
+def test_holding_out(benchmark, report, shape):
+    random = np.random.default_rng(0)
+    examples = Examples(random.standard_normal(shape, np.float32), random.integers(0, 10, shape[0]))
+    benchmark.pedantic(hold_out, (examples, 0.2), rounds=3)
+    report(f"hold_out of {shape[0]:,} × {shape[1]}: {benchmark.stats['median']:.2f} s")

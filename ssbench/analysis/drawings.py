@@ -1,15 +1,17 @@
 """What `ssbench plot` can draw: the charts of any suite, and plugins' pictures."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import polars as pl
+from joblib import Parallel, cpu_count, delayed
 from matplotlib.figure import Figure
 
 from ssbench.analysis.charts import CHARTS
+from ssbench.analysis.charts.style import drawn
 from ssbench.analysis.study import Study
 from ssbench.contracts.dataset import Dataset, Examples
 from ssbench.contracts.picture import Picture, Subject
@@ -20,12 +22,24 @@ from ssbench.errors import InputError, unknown
 from ssbench.planning.protocols import Protocol, apply_protocol
 from ssbench.results.models import load_model
 
+_CHARTS_WORTH_A_PROCESS = 12
+
 
 @dataclass(frozen=True)
 class Drawing:
     names: tuple[str, ...]
     """What it shows, for the name of its file."""
     draw: Callable[[Figure], None]
+    from_a_plugin: bool = False
+
+
+def rendered(drawings: Sequence[Drawing], file_format: str) -> Iterator[bytes]:
+    """Many charts are shared out among processes. A plugin's models need not be picklable."""
+    jobs = min(1 + len(drawings) // _CHARTS_WORTH_A_PROCESS, cpu_count())
+    if any(drawing.from_a_plugin for drawing in drawings):
+        jobs = 1
+    parallel = Parallel(jobs, return_as="generator")
+    yield from parallel(delayed(drawn)(drawing.draw, file_format) for drawing in drawings)
 
 
 def chart_drawings(name: str, studies: list[Study]) -> Iterator[Drawing]:
@@ -52,7 +66,7 @@ def picture_drawings(
         try:
             subject = _subject(_cells_for(picture, study), bool(picture.methods), registry, folder)
             draw = partial(picture.suited_to(subject.problem).draw, subject=subject)
-            drawings.append(Drawing((study.dataset, name), draw))
+            drawings.append(Drawing((study.dataset, name), draw, from_a_plugin=True))
         except InputError as error:
             refusals.append(f"no {name} for {study.dataset}: {error}")
     if not drawings:

@@ -44,8 +44,7 @@ def plot(
 ) -> None:
     """Draw a suite's charts, or the pictures of its methods and data sets."""
     from ssbench.analysis.charts import CHARTS
-    from ssbench.analysis.charts.style import drawn
-    from ssbench.analysis.drawings import Drawing, chart_drawings, picture_drawings
+    from ssbench.analysis.drawings import Drawing, chart_drawings, picture_drawings, rendered
     from ssbench.analysis.saving import file_stem, reports_folder, save
     from ssbench.analysis.study import load_studies, narrowed
     from ssbench.contracts.registry import Registry
@@ -68,7 +67,7 @@ def plot(
         else:
             drawings += charts
     folder = output or reports_folder(results) / file_stem(studies[0].suite)
-    for drawing in drawings:
+    for drawing, content in zip(drawings, rendered(drawings, file_format), strict=True):
         path = folder / f"{file_stem(*drawing.names)}.{file_format}"
-        save(path, drawn(drawing.draw, file_format))
+        save(path, content)
         typer.echo(path)

@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import re
 import shutil
 import signal
 import socket
@@ -20,6 +21,7 @@ import pytest
 from safetensors.numpy import load_file
 
 import toy_plugins
+from pages import BRIEFLY, commands
 from processes import has_ended, wait_until
 from ssbench import InputError
 from ssbench.contracts.registry import Registry
@@ -37,9 +39,19 @@ pytest.importorskip("distributed")
 
 from ssbench.running.cluster import checked, link, members, survey
 
-LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+DOCUMENTED_ADDRESS = "tcp://10.0.0.1:8786"
+SCHEDULER, WORKER = commands("clusters.md", "dask")
 MEANS = "labels_per_class = 4\nseeds = 3\n[datasets.blobs]\n[methods.nearest-mean]\n"
 GPU = Survey(Device("cuda", (0, 1)), Compute("cuda", "bfloat16"), ("9", "9"))
+
+
+def on_loopback(words, scheduler=None):
+    """A documented command, for servers of the test's own on free ports."""
+    line = " ".join(words).replace(DOCUMENTED_ADDRESS, str(scheduler))
+    line = re.sub(r"10\.0\.0\.\d+", "127.0.0.1", line).replace(":8787", ":0")
+    places = re.findall(r"(?:://|--host |-address )([^:\s]+)", line)
+    assert set(places) == {"127.0.0.1"}, line
+    return line.split()
 
 
 class Dask:
@@ -48,13 +60,15 @@ class Dask:
     def __init__(self, folder):
         self.folder, self.processes = folder, {}
         contact = folder / "scheduler.json"
-        self._start("scheduler", "dask_scheduler", "--port", "0", "--scheduler-file", contact)
+        self._start(
+            "scheduler", *on_loopback(SCHEDULER), "--port", "0", "--scheduler-file", contact
+        )
         wait_until(lambda: contact.exists() and contact.read_text().endswith("}"))
         self.address = json.loads(contact.read_text())["address"]
 
     def add_worker(self, name):
         if name not in self.processes:
-            self._start(name, "dask_worker", self.address, "--no-nanny", "--nthreads", "1")
+            self._start(name, *on_loopback(WORKER, self.address), "--no-nanny", "--nthreads", "1")
             wait_until(lambda: "Registered to" in (self.folder / name / "log").read_text())
 
     def hanging_process(self, name):
@@ -68,14 +82,14 @@ class Dask:
             process.kill()
             process.wait()
 
-    def _start(self, name, program, *arguments):
+    def _start(self, name, *arguments):
         home = self.folder / name
         home.mkdir()
         shutil.copy(toy_plugins.__file__, home)
         own = {"SSBENCH_CACHE": str(home / "cache"), "DASK_TEMPORARY_DIRECTORY": str(home)}
         with (home / "log").open("w") as log:
             self.processes[name] = subprocess.Popen(
-                [sys.executable, "-m", f"distributed.cli.{program}", *arguments, *LOOPBACK],
+                [sys.executable, "-m", "dask", *arguments, "--no-dashboard"],
                 cwd=home,
                 env=os.environ | own,
                 stderr=log,
@@ -261,3 +275,10 @@ def test_a_blank_address_and_a_missing_extra_are_explained(cli, toys, write_suit
     monkeypatch.setitem(sys.modules, "distributed", None)
     refused = cli("run", write_suite(MEANS), "--cluster", "")
     assert (refused.exit_code, "ssbench[cluster]" in refused.stderr) == (2, True)
+
+
+def test_the_documented_run(dask, cli):
+    [words] = [words for words in commands("clusters.md") if DOCUMENTED_ADDRESS in words]
+    result = cli(*on_loopback(words, dask.address), *BRIEFLY)
+    assert result.exit_code == 0, result.output
+    assert "ladder control" in result.stdout

@@ -2,25 +2,22 @@
 
 import re
 import shlex
+import sys
 import tomllib
 from functools import cache
-from pathlib import Path
 
 import pytest
 import typer
 from typer.testing import CliRunner
 
+from pages import PAGES, blocks, commands, named_files, text_of
 from ssbench.cli import app
 from ssbench.contracts.registry import Registry
 from ssbench.planning.suite import load_suite
 
-ROOT = Path(__file__).parents[1]
-PAGES = {
-    path: path.read_text("utf-8") for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-}
 FIGURE = re.compile(r"[-+]?\d+\.\d±\d+\.\d")
 LEADERBOARD = re.compile(r"`ssbench (leaderboard \w[^`]*)`")
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+each_page = pytest.mark.parametrize("page", PAGES)
 
 
 @cache
@@ -31,50 +28,51 @@ def published(command):
     return result.stdout
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/reproductions.md"])
+@pytest.mark.parametrize("page", ["README.md", "reproductions.md"])
 def test_every_figure_is_in_the_leaderboard_named_beside_it(page):
-    checked, commands = 0, []
-    for passage in re.split(r"\n\n|\n(?=\|)", PAGES[ROOT / page]):
-        commands = LEADERBOARD.findall(passage) or commands
+    checked, named = 0, []
+    for passage in re.split(r"\n\n|\n(?=\|)", text_of(page)):
+        named = LEADERBOARD.findall(passage) or named
         for figure in FIGURE.findall(passage):
-            assert figure in FIGURE.findall(published(commands[0])), (figure, commands)
+            assert figure in FIGURE.findall(published(named[0])), (figure, named)
             checked += 1
     assert checked > 15
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/leaderboard.md"])
+@pytest.mark.parametrize("page", ["README.md", "leaderboard.md"])
 def test_a_quoted_leaderboard_is_todays_output(page):
-    [quoted] = re.findall(r"^asl_labels, .*?(?=^```)", PAGES[ROOT / page], re.MULTILINE | re.DOTALL)
+    [quoted] = re.findall(r"^asl_labels, .*?(?=^```)", text_of(page), re.MULTILINE | re.DOTALL)
     assert published("leaderboard asl_labels").startswith(quoted)
 
 
 @each_page
 def test_every_command_and_option_exists(page):
-    commands = typer.main.get_command(app).commands
-    pattern = r"(?:^|^\$ |`|\.venv/bin/)ssbench ([a-z][a-z-]+)([^`#\n]*)"
-    code = "\n".join(re.findall(r"^```.*?^```|`[^`]+`", PAGES[page], re.MULTILINE | re.DOTALL))
-    for name, rest in re.findall(pattern, code, re.MULTILINE):
-        assert name in commands
-        options = {option for parameter in commands[name].params for option in parameter.opts}
-        assert set(re.findall(r"(?<![\w-])--[a-z-]+", rest)) <= options, (name, rest)
+    known = typer.main.get_command(app).commands
+    for name, *rest in commands(page):
+        parameters = known[name].params if name != "--help" else []
+        options = {option for parameter in parameters for option in parameter.opts}
+        assert set(re.findall(r"(?<![\w-])--[a-z-]+", " ".join(rest))) <= options, (name, rest)
 
 
 @each_page
 def test_every_link_within_the_project_leads_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
-        linked = (page.parent / target).resolve() if target else page
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
+        linked = (PAGES[page].parent / target).resolve() if target else PAGES[page]
         assert linked.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-@pytest.mark.parametrize("page", ["suites.md", "own-data.md", "tuning.md"])
-def test_every_whole_suite_loads(page, write_suite):
-    blocks = re.findall(
-        r"^```toml\n(.*?)^```", PAGES[ROOT / "docs" / page], re.MULTILINE | re.DOTALL
-    )
-    whole = [block for block in blocks if {"datasets", "methods"} <= set(tomllib.loads(block))]
-    assert whole
-    for block in whole:
-        assert load_suite(write_suite(block), Registry.installed()).methods
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")])
+def test_every_suite_or_part_of_one_loads(page, write_suite, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.delitem(sys.modules, "seeded_means", raising=False)
+    (plugin := tmp_path / "seeded_means.py").write_text(named_files("plugins.md")[plugin.name])
+    rest = {"labels_per_class": "2", "datasets": "{ digits = {} }", "methods": "{ cnn = {} }"}
+    for block in blocks(page, "toml"):
+        missing = [f"{key} = {rest[key]}\n" for key in rest.keys() - tomllib.loads(block)]
+        assert load_suite(
+            write_suite("".join(missing) + block), Registry.installed([plugin])
+        ).methods
+    del sys.modules["seeded_means"]

@@ -1,6 +1,5 @@
 """Follows the docs as a reader would, with their own code."""
 
-import re
 import shlex
 import sys
 from pathlib import Path
@@ -8,22 +7,11 @@ from pathlib import Path
 import pytest
 
 from packages import install_editable
+from pages import BRIEFLY, blocks, commands, is_whole, named_files
 from ssbench.contracts.registry import ParseContext, Registry
 from ssbench.testing import check_plugin
 
-DOCS = Path(__file__).parents[1] / "docs"
-BRIEFLY = ["--seeds", 1, "--steps", 3, "--jobs", 1, "--device", "cpu"]
-
-
-def blocks(page, language):
-    text = (DOCS / page).read_text("utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
-
-
-FILES = {
-    block.partition("\n")[0].removeprefix("# "): block
-    for block in blocks("plugins.md", "(?:python|toml)")
-}
+FILES = named_files("plugins.md")
 COMMANDS = [
     shlex.split(line) for block in blocks("plugins.md", "sh") for line in block.splitlines()
 ]
@@ -53,6 +41,9 @@ def test_the_tutorial_leads_to_two_leaderboards(cli, install):
     assert "advice" not in first_check + second_check
     assert "my-method control" in first_board
     assert "seeded-means control" in second_board
+    for words in commands("plugins.md"):
+        if ["ssbench", *words] not in COMMANDS and is_whole(words):
+            assert cli(*words).exit_code == 0, words
 
 
 def test_the_suggested_mistake_fails_as_shown(cli):

@@ -25,7 +25,8 @@ TYPED = {
     for page in PAGES
     if page != "plugins.md"
 }
-TYPED["leaderboard.md"].insert(0, ["run", "mine.toml"])  # That page assumes a suite of one's own.
+# That page assumes results of one's own.
+TYPED["leaderboard.md"][:0] = [["run", "mine.toml"], ["run", "asl_labels"]]
 
 
 @pytest.fixture(scope="module")

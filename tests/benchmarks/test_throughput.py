@@ -50,9 +50,11 @@ def compared(name, theirs, ours):
 
 @pytest.mark.parametrize("method", plain_loops.MODELS)
 def test_on_the_cpu(method, time_suite, signs, labelled_rows, report, monkeypatch):
-    batches = plain_loops.from_a_data_loader
-    plain = plain_loops.seconds_a_step(method, signs, labelled_rows, "cpu", batches, steps=200)
-    ours, start = time_suite(method, "cpu", cells=cpu_count())
+    loop = method, signs, labelled_rows, "cpu", plain_loops.from_a_data_loader
+    # Timed on both sides, as a shared machine's speed drifts.
+    before = plain_loops.seconds_a_step(*loop, steps=200)
+    ours, start = time_suite(method, "cpu", cells=2 * cpu_count())
+    plain = (before + plain_loops.seconds_a_step(*loop, steps=200)) / 2
     line = f"cpu {method}: ssbench {ours * 1e3:.2f} ms after {start:.1f} s to start"
     report(f"{line}; {compared('plain loop', plain, ours)}")
     if method == "fixmatch" and find_spec("semilearn"):

@@ -6,8 +6,6 @@ from ssbench.data.folder import DataFolder
 from ssbench.data.prepared import prepare
 from ssbench_datasets.sign_mnist import SignMnist
 
-_FINDINGS = []
-
 
 @pytest.fixture(autouse=True)
 def all_cores():
@@ -15,11 +13,12 @@ def all_cores():
 
 
 @pytest.fixture
-def report(benchmark):
-    """Puts a line in the closing summary, and in the benchmark's saved data."""
+def report(benchmark, capsys):
+    """Puts a line on the terminal at once, and in the benchmark's saved data."""
 
     def add(line):
-        _FINDINGS.append(line)
+        with capsys.disabled():
+            print(f"\n{line}", end=" ", flush=True)
         benchmark.extra_info.setdefault("findings", []).append(line)
 
     return add
@@ -28,10 +27,3 @@ def report(benchmark):
 @pytest.fixture
 def signs(real_data):
     return prepare(SignMnist(), DataFolder(real_data("sign-mnist")), seed=0)
-
-
-def pytest_terminal_summary(terminalreporter):
-    if _FINDINGS:
-        terminalreporter.section("findings")
-        for line in _FINDINGS:
-            terminalreporter.write_line(line)

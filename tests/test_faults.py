@@ -4,7 +4,8 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+import tempfile
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from toy_plugins import Linear, NearestMean
 resource = pytest.importorskip("resource", reason="needs POSIX signals and limits")
 
 PLUGIN = """
-import resource, sys, time
+import os, resource, sys, time
 from pathlib import Path
 
 import ssbench, toy_plugins
@@ -31,7 +32,9 @@ import ssbench, toy_plugins
 class Network(toy_plugins.LinearNetwork):
     def loss(self, batch):
         if batch.progress > 0.5 and Path("pause").exists():
-            Path("paused").touch()
+            if not os.fork():  # As a plugin's own pool of processes would.
+                Path("child").write_text(str(os.getpid()))
+                Path("paused").touch()
             time.sleep(600)
         if batch.progress < 0.25:
             Path("began").touch()
@@ -63,6 +66,16 @@ CHECKPOINT_AT_EVERY_TURN = """
 import functools, ssbench.running.run as run
 run.Orders = functools.partial(run.Orders, checkpoint_seconds=0)
 """
+KILL_AT_THE_SECOND_SAVE = """
+import os, pathlib
+def write_half(path, content, write=pathlib.Path.write_bytes):
+    if not list(path.parent.glob("*.parquet")):
+        return write(path, content)
+    write(path, content[: len(content) // 2])
+    os.kill(os.getpid(), 9)
+pathlib.Path.write_bytes = write_half
+"""
+NOBODY = 65534
 RESULTS = Path("results/trial")
 ON_ONE_CORE = ["--jobs", "1", "--device", "cpu", "--quiet"]
 
@@ -74,9 +87,9 @@ def suite(cli, toys, install, write_suite):
 
 
 @contextmanager
-def running(suite):
+def running(suite, prelude=CHECKPOINT_AT_EVERY_TURN):
     """A run in a process group of its own, as a shell would start it."""
-    code = CHECKPOINT_AT_EVERY_TURN + "from ssbench.cli import app; app()"
+    code = prelude + "from ssbench.cli import app; app()"
     process = psutil.Popen(
         [sys.executable, "-c", code, "run", suite, *ON_ONE_CORE],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
@@ -130,6 +143,41 @@ def test_a_run_stopped_again_and_again_ends_as_an_uninterrupted_one(cli, suite):
         assert row["log_loss"] == expected.scores.log_loss
         assert row["curves"][0]["values"] == pytest.approx(expected.curves[0].values, rel=1e-7)
     assert list(RESULTS.glob("checkpoints/*")) == []
+
+
+def test_a_time_limit_also_ends_what_the_cell_started(cli, suite):
+    Path("pause").touch()
+    limited = cli("run", suite, *ON_ONE_CORE, "--seeds", 1, "--time-limit", 3)
+    assert (limited.exit_code, "time limit" in limited.stderr) == (1, True)
+    with suppress(psutil.NoSuchProcess):
+        wait_until(partial(has_ended, psutil.Process(int(Path("child").read_text()))))
+
+
+def test_a_kill_in_the_middle_of_a_save_costs_only_that_cell(cli, suite):
+    with running(suite, KILL_AT_THE_SECOND_SAVE) as killed:
+        assert killed.wait() == -signal.SIGKILL
+    assert len(list(RESULTS.glob(".*.part"))) == 1
+    assert "over 1 seed" in cli("leaderboard").stdout
+    assert "2 to train on cpu, 1 cached" in cli("run", suite, "--device", "cpu").stderr
+    assert list(RESULTS.glob(".*.part")) == []
+
+
+def test_a_folder_that_has_become_read_only_is_found_before_training():
+    with tempfile.TemporaryDirectory() as name:
+        store, results = Store(Path(name), "trial"), Path(name)
+        with store.writing():
+            pass
+        (store.folder.path / ".lock").touch()
+        (store.folder.path / ".lock").chmod(0o666)
+        for folder in (results, store.folder.path):
+            folder.chmod(0o555)
+        user = os.geteuid()
+        os.seteuid(user or NOBODY)  # root may write anywhere.
+        try:
+            with pytest.raises(InputError, match=r"cannot write results.*\.part"), store.writing():
+                pytest.fail("training would have begun")
+        finally:
+            os.seteuid(user)
 
 
 def test_a_disk_that_fills_during_a_checkpoint_stops_the_run(cli, suite, monkeypatch):

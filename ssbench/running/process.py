@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -40,12 +41,21 @@ def start_python(module: str, threads: int, folders: Sequence[str] = ()) -> subp
     )
 
 
+def end_descendants(worker: int) -> None:
+    """Kill a worker's process group, which holds all that a plugin started. Windows has none."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.killpg(worker, signal.SIGKILL)
+
+
 class Process:
     def __init__(
         self, threads: int, report: Callable[[Output], None], folders: Sequence[str] = ()
     ) -> None:
         self._process = start_python("ssbench.running.worker", threads, folders)
         Thread(target=self._listen, args=(report,), daemon=True).start()
+        self._clearing = Thread(target=self._clear_up, daemon=True)
+        self._clearing.start()
 
     def send(self, message: object) -> None:
         assert self._process.stdin
@@ -59,7 +69,12 @@ class Process:
         self._process.kill()
         with suppress(OSError):
             self._process.stdin.close()
+        self._clearing.join()
+
+    def _clear_up(self) -> None:
+        """A forked child would otherwise hold the pipe open, and hide the worker's death."""
         self._process.wait()
+        end_descendants(self._process.pid)
 
     def _listen(self, report: Callable[[Output], None]) -> None:
         assert self._process.stdout

@@ -8,6 +8,8 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any, BinaryIO
 
+from ssbench.running.process import end_descendants
+
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides when to stop.
@@ -25,7 +27,7 @@ def main() -> None:
             replies.write(pickle.dumps(pickle.dumps(event)))
             replies.flush()
         except OSError:
-            os._exit(0)
+            _leave()
 
     gc.disable()  # Until the imports are done; `serve` turns it on.
     # Imported late, so that the parent's writes never wait for torch to load.
@@ -41,7 +43,12 @@ def _listen(requests: BinaryIO, inbox: SimpleQueue[Any]) -> None:
         while True:
             inbox.put(pickle.load(requests))
     finally:
-        os._exit(0)
+        _leave()
+
+
+def _leave() -> None:
+    end_descendants(os.getpid())
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -101,6 +101,8 @@ def test_a_dry_run_gives_up_on_a_slow_method_without_steps(cli, toys, write_suit
     plan = cli("run", write_suite(MEANS + slow), "--dry-run", "--time-limit", 2).stdout
     assert "Not estimated: slow on blobs: it passed the time limit of 2 s" in plan
     assert "Estimated time" in plan
+    alone = write_suite("labels_per_class = 2\nseeds = 1\n[datasets.blobs]\n" + slow)
+    assert "Estimated time" not in cli("run", alone, "--dry-run", "--time-limit", 1).stdout
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from math import inf
 from time import perf_counter
 
 from tabulate import tabulate
@@ -13,7 +14,7 @@ from ssbench.running.messages import Failed, Orders, Rehearsed
 from ssbench.running.run import Run
 from ssbench.wording import duration
 
-_SECONDS_FOR_A_WHOLE_CELL = 60
+_LONGEST_WAIT = 60
 _SECONDS_TO_SEND_AND_STORE = 0.005
 
 
@@ -52,18 +53,19 @@ def _estimate(cells: list[Cell], run: Run) -> Iterator[str]:
     group_of = {sample.key: group for sample, group in zip(samples, alike.values(), strict=True)}
 
     costs: dict[str, float] = {}
-    started, start_up = perf_counter(), None
-    orders = Orders(rehearse=True, time_limit=run.options.time_limit or _SECONDS_FOR_A_WHOLE_CELL)
+    started, start_up = perf_counter(), 0.0
+    orders = Orders(rehearse=True, time_limit=min(run.options.time_limit or inf, _LONGEST_WAIT))
     with closing(run.events(samples, orders)) as events:
         for event in events:
+            spent = event.took_seconds if isinstance(event, Rehearsed) else 0
+            start_up = start_up or perf_counter() - started - spent
             if isinstance(event, Rehearsed):
-                start_up = start_up or perf_counter() - started - event.took_seconds
                 seconds = event.cell_seconds + _SECONDS_TO_SEND_AND_STORE
                 costs |= {cell.key: seconds for cell in group_of[event.key]}
             elif isinstance(event, Failed):
                 names = group_of[event.key][0].names
                 yield f"Not estimated: {names.method} on {names.dataset}: {event.error}"
-    if start_up:
+    if costs:
         busiest = max(
             finishing_time(
                 [costs.get(cell.key, 0) for cell in cells if cell.recipe.compute.device == device],

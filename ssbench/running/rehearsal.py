@@ -21,13 +21,14 @@ _SCORED_ROWS = 1024
 _LONG_BESIDE_IMPORTS = 10
 
 
-def rehearse_whole(cell: Cell, machine: Machine) -> float:
+def rehearse_whole(cell: Cell, machine: Machine, time_limit: float) -> float:
     """Seconds for a method without steps. A second run leaves out imports and shared work."""
     for _ in range(2):
         started, monitor = perf_counter(), Monitor()
         CellRun(cell, monitor, machine).finish()
         seconds = perf_counter() - started
-        if seconds > _LONG_BESIDE_IMPORTS and not monitor.extra_seconds:
+        is_typical = seconds > _LONG_BESIDE_IMPORTS and not monitor.extra_seconds
+        if is_typical or seconds > time_limit / 3:
             break
     return seconds
 

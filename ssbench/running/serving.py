@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 from importlib.metadata import version
+from math import inf
 from pathlib import Path
 from queue import SimpleQueue
 from time import monotonic
@@ -52,7 +53,7 @@ def serve(
             seconds = rehearse_steps(cell, lanes[:_MOST_REHEARSED_COPIES])
         else:
             send(Progressed(cell.key, 0.0))  # From here the time limit counts.
-            seconds = rehearse_whole(cell, machine)
+            seconds = rehearse_whole(cell, machine, orders.time_limit or inf)
         send(Rehearsed(cell.key, seconds, took_seconds=monotonic() - started))
 
     scheduler = Scheduler(lanes, start)

@@ -1,6 +1,7 @@
 import atexit
 import gc
 import sys
+from io import TextIOWrapper
 
 
 def main() -> None:
@@ -8,7 +9,8 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     # On Windows, output to a file or a pipe would have the locale's code page.
-    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     from ssbench.cli import app
 
     app(prog_name="ssbench")

@@ -15,6 +15,11 @@ BUNDLED_SUITES = _BUNDLE / "suites"
 PUBLISHED_RESULTS = _BUNDLE / "results" / "published"
 
 
+def expanded(path: Path) -> Path:
+    """With `~` as the home folder. A name such as `~old`, which is no account's, stays."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def cache_folder() -> Path:
     """Downloads and parsed data. Everything in it can be made again."""
     return Path(os.environ.get("SSBENCH_CACHE") or user_cache_path("ssbench")).absolute()

@@ -33,13 +33,12 @@ class Drawing:
     from_a_plugin: bool = False
 
 
-def rendered(drawings: Sequence[Drawing], file_format: str) -> Iterator[bytes]:
+def rendered(drawings: Sequence[Drawing], file_format: str) -> list[bytes]:
     """Many charts are shared out among processes. A plugin's models need not be picklable."""
     jobs = min(1 + len(drawings) // _CHARTS_WORTH_A_PROCESS, cpu_count())
     if any(drawing.from_a_plugin for drawing in drawings):
         jobs = 1
-    parallel = Parallel(jobs, return_as="generator")
-    yield from parallel(delayed(drawn)(drawing.draw, file_format) for drawing in drawings)
+    return list(Parallel(jobs)(delayed(drawn)(drawing.draw, file_format) for drawing in drawings))
 
 
 def chart_drawings(name: str, studies: list[Study]) -> Iterator[Drawing]:

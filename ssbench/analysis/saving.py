@@ -6,12 +6,12 @@ from pathlib import Path
 
 from ssbench.errors import InputError
 from ssbench.hashing import digest
-from ssbench.locations import atomic
+from ssbench.locations import atomic, expanded
 from ssbench.results.layout import PUBLISHED
 
 
 def reports_folder(places: Sequence[Path]) -> Path:
-    return (Path("results") if PUBLISHED in places[0].parts else places[0].expanduser()) / "reports"
+    return (Path("results") if PUBLISHED in places[0].parts else expanded(places[0])) / "reports"
 
 
 def file_stem(*names: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ssbench.errors import InputError, unknown
-from ssbench.locations import PUBLISHED_RESULTS
+from ssbench.locations import PUBLISHED_RESULTS, expanded
 from ssbench.results.layout import PUBLISHED, SuiteFolder, parquet_files
 
 _CELL_FILE = f"{'[0-9a-f]' * 8}*-*.parquet"
@@ -67,7 +67,7 @@ def _counterpart(name: str, suites: dict[str, Source]) -> Source:
 
 def _suites_in(path: Path, called: Path | None = None) -> dict[str, Source]:
     """`path` is a results folder, a folder of published files, or one suite inside either."""
-    place, path = called or path, path.expanduser()
+    place, path = called or path, expanded(path)
     if path.parts[:1] == (PUBLISHED,) and not Path(PUBLISHED).exists():
         path = PUBLISHED_RESULTS.parent / path
     if PUBLISHED in (path.name, path.parent.name) and (files := _published_files(path)):

@@ -13,11 +13,12 @@ def audit(
     """Check a suite's data for imbalance, duplicates and leaks. Trains nothing."""
     from ssbench.analysis.audit.findings import audit_suite
     from ssbench.analysis.audit.wording import describe
+    from ssbench.data.folder import DataFolder
     from ssbench.planning.suite_file import find_suite
     from ssbench.running.progress import Display
-    from ssbench.running.run import Options, data_folder, open_suite
+    from ssbench.running.run import Options, open_suite
 
-    display, options = Display(quiet=False), Options(data_dir=data_dir, plugins=plugins or ())
+    display, options = Display(quiet=False), Options(plugins=plugins or ())
     opened = open_suite(find_suite(suite), options, display)
-    for number, found in enumerate(audit_suite(opened, data_folder(options, display))):
+    for number, found in enumerate(audit_suite(opened, DataFolder(data_dir, display.say))):
         typer.echo(("\n\n" if number else "") + describe(found))

@@ -5,10 +5,12 @@ from typing import Annotated
 
 from pydantic import AfterValidator, ValidationInfo
 
+from ssbench.locations import expanded
+
 
 def _beside_the_suite(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context.folder if info.context else Path.cwd()
-    return folder / path.expanduser()
+    return folder / expanded(path)
 
 
 SuitePath = Annotated[Path, AfterValidator(_beside_the_suite)]

@@ -1,7 +1,6 @@
 """Published files: found in the data folder or the cache, or else downloaded, and verified."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -9,17 +8,21 @@ from urllib.parse import urlsplit
 from ssbench.contracts.dataset import RemoteFile
 from ssbench.data.unpacking import SUFFIXES, UNREADABLE, content_of, files_in, verify
 from ssbench.errors import InputError
-from ssbench.locations import atomic, cache_folder
+from ssbench.locations import atomic, cache_folder, expanded
 
 _TIMEOUT_SECONDS = 30
 _LONGEST_REASON = 200
 
 
-@dataclass(frozen=True)
 class DataFolder:
-    chosen: Path | None = None
-    """The user's folder, which is searched first and never written to."""
-    note: Callable[[str], None] = lambda text: None
+    """`chosen` is the user's folder, which is searched first and never written to."""
+
+    def __init__(
+        self, chosen: Path | None = None, note: Callable[[str], None] = lambda text: None
+    ) -> None:
+        self.chosen, self.note = chosen and expanded(chosen), note
+        if self.chosen and not self.chosen.is_dir():
+            raise InputError(f"the data folder {chosen} does not exist")
 
     def read(self, file: RemoteFile) -> bytes:
         [path] = self.locate([file])

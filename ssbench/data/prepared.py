@@ -120,7 +120,7 @@ def store(data: Data) -> PreparedData:
 def _holds(path: Path, content_digest: str) -> bool:
     try:
         return digest_array(np.load(path, mmap_mode="r")) == content_digest
-    except (OSError, ValueError, EOFError):
+    except Exception:  # A damaged header can raise almost anything.
         return False
 
 

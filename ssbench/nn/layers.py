@@ -1,5 +1,6 @@
 """Small layers that take images of any size and suit the channels-last layout."""
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -14,11 +15,19 @@ def halve(maps: Tensor) -> Tensor:
             # Several times faster than max_pool2d, which also records where each maximum was.
             rows = maps[:, :, :-1:2].maximum(maps[:, :, 1::2])
             return rows[..., :-1:2].maximum(rows[..., 1::2])
-        if maps.numel() >= _FEWEST_FOR_THE_KERNEL:
+        if _suits_the_kernel(maps):
             from ssbench.nn.cpu_kernels import max_pool
 
             return max_pool(maps)
     return F.max_pool2d(maps, (min(2, height), min(2, width)))
+
+
+def _suits_the_kernel(maps: Tensor) -> bool:
+    return (
+        maps.numel() >= _FEWEST_FOR_THE_KERNEL
+        and maps.is_contiguous(memory_format=torch.channels_last)
+        and torch.func.debug_unwrap(maps) is maps  # Inside torch.func a tensor has no memory.
+    )
 
 
 def halved(side: int, times: int = 1) -> int:

@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 
 from ssbench.errors import InputError
 from ssbench.hashing import digest
-from ssbench.locations import atomic
+from ssbench.locations import atomic, expanded
 from ssbench.planning.cells import Cell
 from ssbench.results.layout import PUBLISHED, SuiteFolder, parquet_files
 from ssbench.results.models import save_model
@@ -31,7 +31,7 @@ class Store:
     def __init__(self, results: Path, suite: str) -> None:
         if suite.lower() == PUBLISHED or not suite.strip("."):
             raise InputError(f"a suite cannot be called {suite!r}; rename its file")
-        self.folder = SuiteFolder(results.expanduser() / suite)
+        self.folder = SuiteFolder(expanded(results) / suite)
 
     @contextmanager
     def writing(self) -> Iterator[None]:

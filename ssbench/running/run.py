@@ -139,17 +139,10 @@ def open_suite(path: Path, options: Options, display: Display) -> Suite:
     return suite
 
 
-def data_folder(options: Options, display: Display) -> DataFolder:
-    chosen = options.data_dir and options.data_dir.expanduser()
-    if chosen and not chosen.is_dir():
-        raise InputError(f"the data folder {chosen} does not exist")
-    return DataFolder(chosen, display.say)
-
-
 def plan_suite(suite: Suite, options: Options, display: Display) -> Run:
     labels = chosen_methods(suite, options.methods)
     store = Store(options.results, suite.name)
-    folder = data_folder(options, display)
+    folder = DataFolder(options.data_dir, display.say)
     if cluster := _checked_cluster(suite, options, display):
         device = cluster.survey.device
         cells = cluster.adopt(plan_cells(suite, folder, cluster.survey.compute))

@@ -193,10 +193,10 @@ def test_a_link_in_an_archive_is_not_followed(site, tmp_path):
     [("", bytes), (".gz", gzip.compress), (".Z", lambda content: ncompress.compress(content))],
 )
 def test_the_users_file_comes_first_and_is_checked(site, tmp_path, suffix, pack):
-    file, folder = remote(site.offer("rows.txt", CONTENT)), DataFolder(tmp_path / "mine")
     path = tmp_path / "mine" / f"toy/rows.txt{suffix}"
     path.parent.mkdir(parents=True)
     path.write_bytes(pack(CONTENT))
+    file, folder = remote(site.offer("rows.txt", CONTENT)), DataFolder(tmp_path / "mine")
     assert folder.read(file) == CONTENT
     assert site.requests == []
 
@@ -208,6 +208,7 @@ def test_the_users_file_comes_first_and_is_checked(site, tmp_path, suffix, pack)
 
 
 def test_a_download_never_goes_to_the_users_folder(site, tmp_path):
+    (tmp_path / "mine").mkdir()
     DataFolder(tmp_path / "mine").read(remote(site.offer("rows.txt", CONTENT)))
     assert files_under(tmp_path) == ["cache/data/toy/rows.txt"]
 

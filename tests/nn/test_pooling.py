@@ -9,14 +9,13 @@ def tied_maps(dtype, height=28, width=28, channels=32):
     """Large enough for the compiled loops, with so few values that most windows hold a tie."""
     torch.manual_seed(0)
     values = torch.tensor([-torch.inf, -2.5, -0.0, 0.0, 1e-3, 7.0, torch.inf], dtype=dtype)
-    return values[torch.randint(7, (12, channels, height, width))]
+    return values[torch.randint(7, (12, height, width, channels))].movedim(-1, 1)
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
-@pytest.mark.parametrize("layout", [torch.channels_last, torch.contiguous_format])
 @pytest.mark.parametrize("shape", [(28, 28, 32), (27, 31, 19), (2, 901, 7)])
-def test_values_and_gradients_are_torchs_own(dtype, layout, shape):
-    maps = tied_maps(dtype, *shape).to(memory_format=layout).requires_grad_()
+def test_values_and_gradients_are_torchs_own(dtype, shape):
+    maps = tied_maps(dtype, *shape).requires_grad_()
     ours, theirs = halve(maps), F.max_pool2d(maps, 2)
     assert type(ours.grad_fn) is not type(theirs.grad_fn)
     assert torch.equal(ours, theirs)
@@ -33,10 +32,16 @@ def test_a_nan_is_never_pooled_away(nan):
 
 
 def test_a_gradient_penalty_has_its_own_gradient():
-    maps = torch.randn(12, 32, 28, 28, requires_grad=True)
+    maps = torch.randn(12, 28, 28, 32).movedim(-1, 1).requires_grad_()
 
     def of_the_penalty(pool):
         [slope] = torch.autograd.grad(pool(maps).square().sum(), maps, create_graph=True)
         return torch.autograd.grad(slope.square().sum(), maps)[0]
 
     assert torch.equal(of_the_penalty(halve), of_the_penalty(lambda x: F.max_pool2d(x, 2)))
+
+
+def test_other_layouts_and_torch_func_are_left_to_torch():
+    maps = tied_maps(torch.float32)
+    assert halve(maps.contiguous().requires_grad_()).is_contiguous()
+    assert torch.func.grad(lambda x: halve(x).sum())(maps).sum() == maps.numel() / 4

@@ -166,6 +166,8 @@ def test_a_stopped_run_keeps_its_first_seed_and_leaves_no_worker(
     process = in_a_new_process(install("toy_plugins"), "run", suite, "--jobs", 1)
     pid_file = Path("hanging.pid")
     worker = psutil.Process(int(wait_until(lambda: pid_file.exists() and pid_file.read_text())))
+    # A worker starts its next cell while the last is being stored.
+    wait_until(lambda: len(list(Path("results/trial").glob("*.parquet"))) == 4)
     process.send_signal(getattr(signal, name))
     assert "Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode == status

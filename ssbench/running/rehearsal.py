@@ -27,8 +27,7 @@ def rehearse_whole(cell: Cell, machine: Machine, time_limit: float) -> float:
         started, monitor = perf_counter(), Monitor()
         CellRun(cell, monitor, machine).finish()
         seconds = perf_counter() - started
-        is_typical = seconds > _LONG_BESIDE_IMPORTS and not monitor.extra_seconds
-        if is_typical or seconds > time_limit / 3:
+        if seconds > min(_LONG_BESIDE_IMPORTS, time_limit / 3) and not monitor.extra_seconds:
             break
     return seconds
 

@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from ssbench.training.optimisers import SGD as SGD
     from ssbench.training.optimisers import Adam as Adam
     from ssbench.training.optimisers import LinearDecay as LinearDecay
+    from ssbench.wording import path_text as path_text
 
 _EXPORTS = {
     "analysis.leaderboard": ["leaderboard"],
@@ -76,6 +77,7 @@ _EXPORTS = {
     "training.method": ["NeuralMethod"],
     "training.network": ["Batch", "Losses", "Network", "Phase"],
     "training.optimisers": ["SGD", "Adam", "LinearDecay"],
+    "wording": ["path_text"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 

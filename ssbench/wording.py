@@ -18,6 +18,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def path_text(path: Path) -> str:
+def path_text(path: Path | str) -> str:
     """A name from an old archive may not be UTF-8, and then no table could hold it."""
     return os.fsencode(path).decode(errors="backslashreplace")

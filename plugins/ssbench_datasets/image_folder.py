@@ -1,4 +1,3 @@
-import os
 from collections.abc import Sequence
 from math import prod
 from pathlib import Path
@@ -6,7 +5,7 @@ from typing import Literal
 
 from pydantic import PositiveInt
 
-from ssbench import Data, Dataset, Files, ImageFiles, InputError, SuitePath, hookimpl
+from ssbench import Data, Dataset, Files, ImageFiles, InputError, SuitePath, hookimpl, path_text
 from ssbench_datasets.own.dataset import OwnData
 from ssbench_datasets.own.limits import check_values
 from ssbench_datasets.own.part import Part, as_names
@@ -64,7 +63,7 @@ class ImageFolder(OwnData):
             raise InputError(
                 f'{image} is in no class\'s folder; move it to one, or to "{_POOL_FOLDERS[0]}"'
             )
-        name = os.fsencode(image.relative_to(folder).parts[0]).decode(errors="backslashreplace")
+        name = path_text(image.relative_to(folder).parts[0])
         return "" if name.strip("_ ").lower() in _POOL_FOLDERS else name
 
 

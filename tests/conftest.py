@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 from ssbench.cli import app
 
 torch.set_num_threads(1)
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # The GPU's kernels then run in NumPy.
 
 
 @pytest.fixture(autouse=True, scope="session")

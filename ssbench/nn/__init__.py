@@ -4,14 +4,17 @@ from ssbench.nn.affine import distort_affinely
 from ssbench.nn.augmentation import Augmentation
 from ssbench.nn.batch_norm import frozen_statistics, set_momentum
 from ssbench.nn.classifier import Classifier
-from ssbench.nn.layers import FlattenMaps, Halve, halve, halved
+from ssbench.nn.convolution import Conv2d
+from ssbench.nn.layers import FlattenMaps
 from ssbench.nn.noise import add_noise
+from ssbench.nn.pooling import Halve, halve, halved
 from ssbench.nn.targets import Alignment, RunningMean, normalised, sharpened, weighted_cross_entropy
 
 __all__ = [
     "Alignment",
     "Augmentation",
     "Classifier",
+    "Conv2d",
     "FlattenMaps",
     "Halve",
     "RunningMean",

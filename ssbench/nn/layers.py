@@ -1,38 +1,6 @@
 """Small layers that take images of any size and suit the channels-last layout."""
 
-import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
-
-_FEWEST_FOR_THE_KERNEL = 1 << 17
-
-
-def halve(maps: Tensor) -> Tensor:
-    """2×2 max-pooling that leaves a side of one pixel as it is."""
-    height, width = maps.shape[2:]
-    if maps.is_cpu and min(height, width) > 1:
-        if not maps.requires_grad:
-            # Several times faster than max_pool2d, which also records where each maximum was.
-            rows = maps[:, :, :-1:2].maximum(maps[:, :, 1::2])
-            return rows[..., :-1:2].maximum(rows[..., 1::2])
-        if _suits_the_kernel(maps):
-            from ssbench.nn.cpu_kernels import max_pool
-
-            return max_pool(maps)
-    return F.max_pool2d(maps, (min(2, height), min(2, width)))
-
-
-def _suits_the_kernel(maps: Tensor) -> bool:
-    return (
-        maps.numel() >= _FEWEST_FOR_THE_KERNEL
-        and maps.is_contiguous(memory_format=torch.channels_last)
-        and torch.func.debug_unwrap(maps) is maps  # Inside torch.func a tensor has no memory.
-    )
-
-
-def halved(side: int, times: int = 1) -> int:
-    """What `halve` makes of a side."""
-    return max(1, side >> times)
 
 
 def halving_stride(side: int, earlier: int) -> int:
@@ -48,11 +16,6 @@ class FlattenMaps(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return (inputs.movedim(1, -1) if inputs.ndim == 4 else inputs).flatten(1)
-
-
-class Halve(nn.Module):
-    def forward(self, maps: Tensor) -> Tensor:
-        return halve(maps)
 
 
 class GlobalMean(nn.Module):

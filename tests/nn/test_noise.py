@@ -5,39 +5,35 @@ from scipy import signal, stats
 
 from ssbench.nn import add_noise
 
-both_types = pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+
+def draw(place, std=1.0):
+    zeros = place(torch.zeros(32, 16, 27, 29)).to(memory_format=torch.channels_last)
+    return add_noise(zeros, std).permute(0, 2, 3, 1).flatten().double().cpu().numpy()
 
 
-def draw(dtype, std=1.0):
-    zeros = torch.zeros(32, 16, 27, 29, dtype=dtype).to(memory_format=torch.channels_last)
-    return add_noise(zeros, std).permute(0, 2, 3, 1).flatten().double().numpy()
-
-
-@both_types
-def test_noise_cannot_be_told_from_torchs_own(dtype):
+def test_noise_cannot_be_told_from_torchs_own(place):
     torch.manual_seed(0)
-    noise = draw(dtype, std=0.25)
-    reference = (0.25 * torch.randn(len(noise))).to(dtype).double().numpy()
+    noise = draw(place, std=0.25)
+    reference = place(0.25 * torch.randn(len(noise))).double().cpu().numpy()
     assert stats.ks_2samp(noise, reference, method="asymp").pvalue > 1e-3
     assert stats.normaltest(noise).pvalue > 1e-3
     assert noise.std() == pytest.approx(0.25, rel=5e-3)
 
 
-@both_types
 @pytest.mark.parametrize("transform", [np.asarray, np.abs])
-def test_noise_is_uncorrelated_at_every_lag_within_and_between_draws(dtype, transform):
+def test_noise_is_uncorrelated_at_every_lag_within_and_between_draws(place, transform):
     torch.manual_seed(1)
-    first, second = (stats.zscore(transform(draw(dtype))) for _ in range(2))
+    first, second = (stats.zscore(transform(draw(place))) for _ in range(2))
     within = np.delete(signal.correlate(first, first), len(first) - 1)
     between = signal.correlate(first, second)
     assert max(np.abs(within).max(), np.abs(between).max()) < 6 * np.sqrt(len(first))
 
 
-def test_noise_follows_torchs_seed():
+def test_noise_follows_torchs_seed(place):
     draws = []
     for seed in (5, 5, 6):
         torch.manual_seed(seed)
-        draws.append(draw(torch.bfloat16))
+        draws.append(draw(place))
     assert np.array_equal(draws[0], draws[1])
     assert not np.array_equal(draws[0], draws[2])
 

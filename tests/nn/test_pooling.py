@@ -5,28 +5,27 @@ import torch.nn.functional as F
 from ssbench.nn import halve
 
 
-def tied_maps(dtype, height=28, width=28, channels=32):
+def tied_maps(height=28, width=28, channels=32):
     """Large enough for the compiled loops, with so few values that most windows hold a tie."""
     torch.manual_seed(0)
-    values = torch.tensor([-torch.inf, -2.5, -0.0, 0.0, 1e-3, 7.0, torch.inf], dtype=dtype)
+    values = torch.tensor([-torch.inf, -2.5, -0.0, 0.0, 1e-3, 7.0, torch.inf])
     return values[torch.randint(7, (12, height, width, channels))].movedim(-1, 1)
 
 
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
 @pytest.mark.parametrize("shape", [(28, 28, 32), (27, 31, 19), (2, 901, 7)])
-def test_values_and_gradients_are_torchs_own(dtype, shape):
-    maps = tied_maps(dtype, *shape).requires_grad_()
+def test_values_and_gradients_are_torchs_own(place, shape):
+    maps = place(tied_maps(*shape)).requires_grad_()
     ours, theirs = halve(maps), F.max_pool2d(maps, 2)
     assert type(ours.grad_fn) is not type(theirs.grad_fn)
     assert torch.equal(ours, theirs)
     assert torch.equal(halve(maps.detach()), theirs)
-    above = torch.randn(theirs.shape).to(dtype)
+    above = place(torch.randn(theirs.shape))
     assert torch.equal(*(torch.autograd.grad(each, maps, above)[0] for each in (ours, theirs)))
 
 
 @pytest.mark.parametrize("nan", [torch.nan, -torch.nan])
-def test_a_nan_is_never_pooled_away(nan):
-    maps = tied_maps(torch.float32)
+def test_a_nan_is_never_pooled_away(place, nan):
+    maps = place(tied_maps())
     maps[3, 5, 8, 9] = nan
     assert halve(maps.requires_grad_()).isnan().nonzero().tolist() == [[3, 5, 4, 4]]
 
@@ -42,6 +41,6 @@ def test_a_gradient_penalty_has_its_own_gradient():
 
 
 def test_other_layouts_and_torch_func_are_left_to_torch():
-    maps = tied_maps(torch.float32)
+    maps = tied_maps()
     assert halve(maps.contiguous().requires_grad_()).is_contiguous()
     assert torch.func.grad(lambda x: halve(x).sum())(maps).sum() == maps.numel() / 4

@@ -45,20 +45,18 @@ class Layer(nn.Module):
         self.register_buffer("variance", torch.ones(self.shape[0]))
 
     def forward(self, z: Tensor) -> Tensor:
+        return self.side_by_side([z])[0]
+
+    def side_by_side(self, passes: Sequence[Tensor]) -> Sequence[Tensor]:
+        """The output for each pass. Joining them saves kernels, and reads the weights once."""
         # Pooling commutes with the shift and ReLU, and going first leaves them a quarter to do.
-        h = halve(z) if self.halves else z
+        pooled = [halve(z) if self.halves else z for z in passes]
+        h = torch.cat(pooled) if len(passes) > 1 else pooled[0]
         if self.beta is not None:
             h = h + self.beta.to(h.dtype)
             h = F.leaky_relu_(h, self.leak) if self.leak else h.relu_()
         a: Tensor = self.operation(h)
-        return a
-
-    def side_by_side(self, passes: Sequence[Tensor]) -> Sequence[Tensor]:
-        """The output for each pass. Joining them saves kernels, and reads the weights once."""
-        if len(passes) == 1:
-            return [self(*passes)]
-        joined: Tensor = self(torch.cat(list(passes)))
-        return joined.split_with_sizes([len(z) for z in passes])
+        return a.split_with_sizes([len(z) for z in passes]) if len(passes) > 1 else [a]
 
     def normalised_for_prediction(self, a: Tensor, weight_in_average: float = 0.0) -> Tensor:
         """With the stored statistics, or with the batch's own while these are being measured."""

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ssbench.nn import FlattenMaps
+from ssbench.nn import Conv2d, FlattenMaps
 
 Shape = tuple[int, ...]
 """Of one example: (units,) or (channels, height, width)."""
@@ -45,7 +45,7 @@ class Convolution(Operation):
         height, width = height + 2 * padding, width + 2 * padding
         self.kernel, self.padding = (min(size, height), min(size, width)), padding
         super().__init__(below, (channels, height - self.kernel[0] + 1, width - self.kernel[1] + 1))
-        self.convolution = self._initialised(nn.Conv2d, depth, channels)
+        self.convolution = self._initialised(Conv2d, depth, channels)
 
     def forward(self, h: Tensor) -> Tensor:
         a: Tensor = self.convolution(h)

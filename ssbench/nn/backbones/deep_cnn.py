@@ -3,7 +3,9 @@ from torch import nn
 
 from ssbench.contracts.backbone import Backbone
 from ssbench.contracts.problem import Problem
-from ssbench.nn.layers import GlobalMean, Halve
+from ssbench.nn.convolution import Conv2d
+from ssbench.nn.layers import GlobalMean
+from ssbench.nn.pooling import Halve
 
 
 class DeepCnn(Backbone):
@@ -25,7 +27,7 @@ class DeepCnn(Backbone):
         depth = problem.shape[0]
         for channels in self.channels:
             for number in range(self.convolutions):
-                layers.append(nn.Conv2d(depth, channels, 3, padding=1, bias=False))
+                layers.append(Conv2d(depth, channels, 3, padding=1, bias=False))
                 if number == 0:
                     layers.append(Halve())
                 layers += [nn.BatchNorm2d(channels), nn.ReLU(inplace=True)]

@@ -3,7 +3,9 @@ from torch import Tensor, nn
 
 from ssbench.contracts.backbone import Backbone
 from ssbench.contracts.problem import Problem
-from ssbench.nn.layers import FlattenMaps, halve, halved
+from ssbench.nn.convolution import Conv2d
+from ssbench.nn.layers import FlattenMaps
+from ssbench.nn.pooling import halve, halved
 
 
 class SmallCnn(Backbone):
@@ -37,7 +39,7 @@ class SmallCnn(Backbone):
 class _Block(nn.Module):
     def __init__(self, depth: int, channels: int, batch_norm: bool) -> None:
         super().__init__()
-        self.convolution = nn.Conv2d(depth, channels, 3, padding=1, bias=not batch_norm)
+        self.convolution = Conv2d(depth, channels, 3, padding=1, bias=not batch_norm)
         self.norm = nn.BatchNorm2d(channels) if batch_norm else nn.Identity()
 
     def forward(self, maps: Tensor) -> Tensor:

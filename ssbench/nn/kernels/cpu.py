@@ -1,60 +1,44 @@
-"""Loops that torch runs several times slower on a CPU. Importing this imports numba.
+"""Pooling and noise in numba. Maps are (rows, height, width, channels), and contiguous.
 
-They see floats as integers with the same bits, because NumPy has no bfloat16.
+The loops see floats as integers with the same bits, because NumPy has no bfloat16.
 """
 
-from typing import Any
+from functools import cache
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numba import njit
 from torch import Tensor
 
 from ssbench.contracts.problem import Array
 
 _INTEGERS = {2: torch.int16, 4: torch.int32, 8: torch.int64}
+_LEVELS = 1 << 16
 
 
-def look_up(table: Tensor, positions: Array, out: Tensor) -> None:
-    """Fill a flat tensor with the table's values at these positions."""
-    _look_up(_bits(table), positions, _bits(out))
+def pool(maps: Tensor, pooled: Tensor, winners: Tensor) -> None:
+    """Write the largest value of each 2×2 window, and which corner holds it."""
+    [infinity] = _bits(maps.new_full((1,), torch.inf))
+    _pool(_bits(maps), _bits(pooled), winners.numpy(), infinity)
 
 
-def max_pool(maps: Tensor) -> Tensor:
-    """`max_pool2d(maps, 2)` to the last bit, with the same winner of every tie."""
-    pooled: Tensor = _MaxPool.apply(maps)  # type: ignore[no-untyped-call]
-    return pooled
+def spread(gradient: Tensor, winners: Tensor, maps: Tensor) -> None:
+    """Write each window's gradient to its winner, and zero to everything else."""
+    maps[:, 2 * gradient.shape[1] :] = maps[:, :, 2 * gradient.shape[2] :] = 0
+    _spread(_bits(gradient), winners.numpy(), _bits(maps))
 
 
-class _MaxPool(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, maps: Tensor) -> Tensor:
-        rows, channels, height, width = maps.shape
-        pooled = _channels_last(maps.dtype, rows, channels, height // 2, width // 2)
-        winners = torch.empty_like(pooled, dtype=torch.uint8)
-        [infinity] = _bits(maps.new_full((1,), torch.inf))
-        _pool(_pixels(maps), _pixels(pooled), winners.movedim(1, -1).numpy(), infinity)
-        context.save_for_backward(maps, winners)
-        return pooled
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Any:
-        maps, winners = context.saved_tensors
-        if torch.is_grad_enabled():  # The gradient is to be differentiated in its turn.
-            return torch.autograd.grad(F.max_pool2d(maps, 2), maps, gradient, create_graph=True)[0]
-        spread = _channels_last(maps.dtype, *maps.shape)
-        spread[:, :, 2 * gradient.shape[2] :] = spread[..., 2 * gradient.shape[3] :] = 0
-        _spread(_pixels(gradient), winners.movedim(1, -1).numpy(), _pixels(spread))
-        return spread
+def fill_with_noise(values: Tensor) -> None:
+    """Look up 16 fresh random bits for each value in a table of the normal's quantiles."""
+    bits = np.random.SFC64(int(torch.randint(1 << 62, ()))).random_raw(-(-len(values) // 4))
+    _look_up(_bits(_quantiles(values.dtype)), bits.view(np.uint16), _bits(values))
 
 
-def _channels_last(dtype: torch.dtype, *shape: int) -> Tensor:
-    return torch.empty(shape, dtype=dtype, memory_format=torch.channels_last)
-
-
-def _pixels(maps: Tensor) -> Array:
-    return _bits(maps.movedim(1, -1).contiguous())
+@cache
+def _quantiles(dtype: torch.dtype) -> Tensor:
+    midpoints = (torch.arange(_LEVELS, dtype=torch.float64) + 0.5) / _LEVELS
+    quantiles: Tensor = torch.special.ndtri(midpoints)
+    return quantiles.to(dtype)
 
 
 def _bits(floats: Tensor) -> Array:

@@ -1,0 +1,67 @@
+"""A convolution for small networks that share a GPU."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.grad import conv2d_weight
+
+from ssbench.nn.kernels import channels_last, suits_a_kernel
+
+
+class Conv2d(nn.Conv2d):
+    """torch's layer, which on a GPU runs small convolutions with stride 1 in a kernel of our own.
+
+    cuDNN spreads those over the whole card, to finish each as soon as it can, and so leaves no
+    room for other cells. It is also very slow when the inputs have few channels.
+    """
+
+    def forward(self, maps: Tensor) -> Tensor:
+        if maps.is_cuda and self._is_plain() and _in_bfloat16() and maps.ndim == 4:
+            rows, _, height, width = maps.shape
+            maps = maps.bfloat16()
+            if suits_a_kernel(maps, rows * height * width * self.out_channels):
+                result: Tensor = _Convolve.apply(maps, self.weight, self.bias, *self.padding)
+                return result
+        return super().forward(maps)
+
+    def _is_plain(self) -> bool:
+        usual = (self.stride, self.dilation, self.groups) == ((1, 1), (1, 1), 1)
+        return usual and self.padding_mode == "zeros" and not isinstance(self.padding, str)
+
+
+def _in_bfloat16() -> bool:
+    return torch.is_autocast_enabled("cuda") and torch.get_autocast_dtype("cuda") == torch.bfloat16
+
+
+class _Convolve(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        context: Any, maps: Tensor, weight: Tensor, bias: Tensor | None, pad_y: int, pad_x: int
+    ) -> Tensor:
+        from ssbench.nn.kernels.gpu_convolution import convolve
+
+        context.save_for_backward(maps, weight)
+        context.padding = pad_y, pad_x
+        filters = channels_last(weight.to(maps.dtype, memory_format=torch.channels_last))
+        return convolve(channels_last(maps), filters, bias, pad_y, pad_x).movedim(-1, 1)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Any:
+        from ssbench.nn.kernels.gpu_convolution import filter_gradient
+
+        maps, weight = context.saved_tensors
+        (down, across), (pad_y, pad_x) = weight.shape[2:], context.padding
+        of_maps = of_weight = of_bias = None
+        if context.needs_input_grad[0]:
+            turned = weight.flip(2, 3).transpose(0, 1)
+            of_maps = _Convolve.apply(gradient, turned, None, down - 1 - pad_y, across - 1 - pad_x)
+        if context.needs_input_grad[1] and torch.is_grad_enabled():
+            of_weight = conv2d_weight(maps, weight.shape, gradient, padding=(pad_y, pad_x))
+        elif context.needs_input_grad[1]:
+            of_weight = filter_gradient(
+                channels_last(maps), channels_last(gradient), down, across, pad_y, pad_x
+            ).movedim(-1, 1)
+        if context.needs_input_grad[2]:
+            of_bias = gradient.sum((0, 2, 3), dtype=torch.float32)
+        return of_maps, of_weight, of_bias, None, None

@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -98,6 +99,16 @@ def test_the_host_queues_only_two_turns_ahead_and_scores_when_all_have_run():
         assert list(scheduler.round()) == []
     lane.queued = 0
     assert len(list(scheduler.round())) == 1
+
+
+@pytest.mark.parametrize(("sizes", "releases"), [([1] * 12, 3), ([9], 1)])
+def test_memory_is_released_once_for_each_set_of_lanes_and_after_a_failure(sizes, releases):
+    lanes = [Lane() for _ in range(4)]
+    release = Mock()
+    for lane in lanes:
+        lane.release = release
+    drain(Scheduler(lanes, Memory(room=4).start), sized(*sizes))
+    assert release.call_count == releases
 
 
 def test_real_cells_give_the_same_results_together_as_alone():

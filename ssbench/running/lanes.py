@@ -23,10 +23,13 @@ class Lane:
         """Until all queued work is done. Raises if the device can no longer be used."""
 
     def release(self) -> None:
-        """Free what the last cell left behind."""
+        """Free what finished cells have left on the device. This holds up every lane."""
 
 
 class StreamLane(Lane):
+    # Enough to keep the GPU busy while the host sets up or scores another cell.
+    steps_a_turn = 64
+
     def __init__(self) -> None:
         self._stream = torch.cuda.Stream()
         self._turn_ends: deque[torch.cuda.Event] = deque()
@@ -46,6 +49,5 @@ class StreamLane(Lane):
         self._stream.synchronize()
 
     def release(self) -> None:
-        self.wait()
         # A finished graph's memory is not reused until the cache is emptied.
         torch.cuda.empty_cache()

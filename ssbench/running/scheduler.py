@@ -31,6 +31,7 @@ class Scheduler:
         self._free = list(lanes)
         self._active: list[_Slot] = []
         self._lane_count = self._most_at_once = len(lanes)
+        self._unreleased = 0
 
     @property
     def idle(self) -> bool:
@@ -79,7 +80,11 @@ class Scheduler:
         slot.run = None
         if collect:
             gc.collect()  # A traceback's frames hold the cell's tensors in cycles.
-        slot.lane.release()
+        slot.lane.wait()
+        self._unreleased += 1
+        if collect or self._unreleased >= self._most_at_once:
+            slot.lane.release()
+            self._unreleased = 0
         self._active.remove(slot)
         self._free.append(slot.lane)
         if not (self._active or self.waiting):

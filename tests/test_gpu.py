@@ -1,6 +1,8 @@
 """The CUDA path. Its scheduling is tested without a GPU in test_scheduler.py."""
 
+import sys
 from dataclasses import replace
+from functools import cache
 from typing import get_args
 
 import numpy as np
@@ -11,6 +13,7 @@ import torch
 from ssbench import InputError, Invariance
 from ssbench.contracts.registry import Registry
 from ssbench.contracts.task import Monitor
+from ssbench.nn import kernels
 from ssbench.running.lanes import StreamLane
 from ssbench.running.messages import Finished
 from ssbench.running.scheduler import Scheduler
@@ -120,6 +123,14 @@ def test_a_loss_that_is_not_finite_fails_that_cell_alone():
     failed, finished = together([cell_for(method, compute=GPU) for method in methods])
     assert "not finite" in failed.error
     assert isinstance(finished, Finished)
+
+
+def test_without_triton_a_network_still_learns_and_the_user_is_told(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ssbench.nn.kernels.gpu", None)
+    monkeypatch.setitem(sys.modules, "ssbench.nn.kernels.gpu_convolution", None)
+    monkeypatch.setattr(kernels, "_triton_works", cache(kernels._triton_works.__wrapped__))
+    with pytest.warns(UserWarning, match="Triton cannot run"):
+        assert result_of(cell_for(Ladder(steps=200), IMAGES, compute=GPU)).scores.accuracy > 0.8
 
 
 def test_a_compiled_step_is_captured_and_learns():

@@ -101,14 +101,13 @@ def test_the_host_queues_only_two_turns_ahead_and_scores_when_all_have_run():
     assert len(list(scheduler.round())) == 1
 
 
-@pytest.mark.parametrize(("sizes", "releases"), [([1] * 12, 3), ([9], 1)])
-def test_memory_is_released_once_for_each_set_of_lanes_and_after_a_failure(sizes, releases):
-    lanes = [Lane() for _ in range(4)]
-    release = Mock()
+@pytest.mark.parametrize(("sizes", "releases"), [([1] * 12, 3), ([1] * 5, 2), ([9], 1)])
+def test_memory_is_released_after_each_set_of_lanes_a_failure_and_the_last_cell(sizes, releases):
+    lanes, wait, release = [Lane() for _ in range(4)], Mock(), Mock()
     for lane in lanes:
-        lane.release = release
+        lane.wait, lane.release = wait, release
     drain(Scheduler(lanes, Memory(room=4).start), sized(*sizes))
-    assert release.call_count == releases
+    assert (wait.call_count, release.call_count) == (len(sizes), releases)
 
 
 def test_real_cells_give_the_same_results_together_as_alone():

@@ -6,21 +6,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn.grad import conv2d_weight
 
-from ssbench.nn.kernels import channels_last, suits_a_kernel
+from ssbench.nn.kernels import channels_last, empty_maps, suits_a_kernel
+
+_MOST_PRODUCTS = 1 << 31
 
 
 class Conv2d(nn.Conv2d):
     """torch's layer, which on a GPU runs small convolutions with stride 1 in a kernel of our own.
 
     cuDNN spreads those over the whole card, to finish each as soon as it can, and so leaves no
-    room for other cells. It is also very slow when the inputs have few channels.
+    room for other cells. It is also very slow when the inputs have few channels. The
+    kernel's output is channels-last, and it has no forward-mode derivative.
     """
 
     def forward(self, maps: Tensor) -> Tensor:
-        if maps.is_cuda and self._is_plain() and _in_bfloat16() and maps.ndim == 4:
-            rows, _, height, width = maps.shape
-            maps = maps.bfloat16()
-            if suits_a_kernel(maps, rows * height * width * self.out_channels):
+        if maps.is_cuda and _in_bfloat16() and self._is_plain() and self._takes(maps):
+            maps, pixels = maps.bfloat16(), maps.numel() // self.in_channels
+            is_small = pixels * self.weight.numel() <= _MOST_PRODUCTS
+            if is_small and suits_a_kernel(maps, pixels * self.out_channels):
                 result: Tensor = _Convolve.apply(maps, self.weight, self.bias, *self.padding)
                 return result
         return super().forward(maps)
@@ -28,6 +31,14 @@ class Conv2d(nn.Conv2d):
     def _is_plain(self) -> bool:
         usual = (self.stride, self.dilation, self.groups) == ((1, 1), (1, 1), 1)
         return usual and self.padding_mode == "zeros" and not isinstance(self.padding, str)
+
+    def _takes(self, maps: Tensor) -> bool:
+        """The kernel checks nothing, so torch is left to refuse maps of the wrong kind."""
+        if maps.dtype not in (torch.float32, torch.bfloat16):
+            return False
+        if maps.ndim != 4 or maps.shape[1] != self.in_channels:
+            return False
+        return maps.shape[2] >= self.kernel_size[0] and maps.shape[3] >= self.kernel_size[1]
 
 
 def _in_bfloat16() -> bool:
@@ -44,7 +55,11 @@ class _Convolve(torch.autograd.Function):
         context.save_for_backward(maps, weight)
         context.padding = pad_y, pad_x
         filters = channels_last(weight.to(maps.dtype, memory_format=torch.channels_last))
-        return convolve(channels_last(maps), filters, bias, pad_y, pad_x).movedim(-1, 1)
+        (rows, _, height, width), (channels, _, down, across) = maps.shape, weight.shape
+        sides = height + 2 * pad_y - down + 1, width + 2 * pad_x - across + 1
+        result = empty_maps(maps, rows, channels, *sides)
+        convolve(channels_last(maps), filters, bias, channels_last(result), pad_y, pad_x)
+        return result
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> Any:

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ssbench.nn.kernels import channels_last, kernels_for, suits_a_kernel
+from ssbench.nn.kernels import channels_last, empty_maps, kernels_for, suits_a_kernel
 
 
 def halve(maps: Tensor) -> Tensor:
@@ -40,10 +40,7 @@ class _MaxPool(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, maps: Tensor) -> Tensor:
         rows, channels, height, width = maps.shape
-        shape = rows, channels, height // 2, width // 2
-        pooled = torch.empty(
-            shape, dtype=maps.dtype, device=maps.device, memory_format=torch.channels_last
-        )
+        pooled = empty_maps(maps, rows, channels, height // 2, width // 2)
         winners = torch.empty_like(channels_last(pooled), dtype=torch.uint8)
         kernels_for(maps).pool(channels_last(maps), channels_last(pooled), winners)
         context.save_for_backward(maps, winners)

@@ -30,8 +30,9 @@ def start_python(module: str, threads: int, folders: Sequence[str] = ()) -> subp
     fixed = dict.fromkeys(_THREAD_VARIABLES, str(threads))
     fixed["PYTHONHASHSEED"] = "0"
     fixed["PYTHONPATH"] = os.pathsep.join(folder or os.curdir for folder in [*sys.path, *folders])
-    # The package's own folder, where numba would keep compiled loops, may be read-only.
-    defaults = _CUDA | {"NUMBA_CACHE_DIR": str(private_cache("compiled"))}
+    # The folders where these would keep their compiled kernels may be read-only.
+    compiled = str(private_cache("compiled"))
+    defaults = _CUDA | {"NUMBA_CACHE_DIR": compiled, "TRITON_CACHE_DIR": compiled}
     return subprocess.Popen(
         [sys.executable, "-P", "-m", module],
         stdin=subprocess.PIPE,

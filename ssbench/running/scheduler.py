@@ -81,11 +81,11 @@ class Scheduler:
         if collect:
             gc.collect()  # A traceback's frames hold the cell's tensors in cycles.
         slot.lane.wait()
-        self._unreleased += 1
-        if collect or self._unreleased >= self._most_at_once:
-            slot.lane.release()
-            self._unreleased = 0
         self._active.remove(slot)
         self._free.append(slot.lane)
+        self._unreleased += 1
+        if collect or self._unreleased >= self._most_at_once or not self._active:
+            slot.lane.release()
+            self._unreleased = 0
         if not (self._active or self.waiting):
             self._most_at_once = self._lane_count

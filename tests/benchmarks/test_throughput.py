@@ -77,7 +77,7 @@ def test_on_a_gpu(
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path / "triton"))
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path / "inductor"))
     run, cells = partial(time_suite, method, "cuda:0", compiled=compiled), CELLS_ON_A_GPU[method]
-    first_start, start = run(1, 1), run(1, 1)
+    first_start, start = run(1, 1), min(run(1, 1), run(1, 1))
     # The start holds one cell's setting up, so that cell's steps are not counted either.
     ours = (benchmark.pedantic(run, (cells, STEPS)) - start) / ((cells - 1) * STEPS)
     report(

@@ -33,8 +33,8 @@ def test_values_and_gradients_are_exact(for_triton, shape, channels, size, paddi
     for tensor in exact + ours:
         tensor.requires_grad_()
 
-    expected = F.conv2d(*exact, padding=padding)
-    result = _Convolve.apply(*[*ours, None][:3], *padding)
+    expected = F.conv2d(*exact, padding=padding).relu_()
+    result = _Convolve.apply(*[*ours, None][:3], *padding).relu_()
     assert torch.equal(result, for_triton(expected))
     above = whole_numbers(*expected.shape)
     expected.backward(above)
@@ -78,3 +78,10 @@ def test_the_layer_stands_in_for_torchs(settings, in_bfloat16, uses_the_kernel):
         ours, theirs = layer(maps), nn.Conv2d.forward(layer, maps)
     assert (type(ours.grad_fn) is not type(theirs.grad_fn)) == uses_the_kernel
     torch.testing.assert_close(ours, theirs, rtol=0.02, atol=0.02)
+
+
+@needs_gpu
+def test_maps_of_the_wrong_depth_are_refused():
+    layer, maps = Conv2d(2, 32, 3).cuda(), torch.randn(16, 3, 28, 28, device="cuda")
+    with torch.autocast("cuda", torch.bfloat16), pytest.raises(RuntimeError, match="2 channels"):
+        layer(maps)

@@ -11,22 +11,22 @@ from types import ModuleType
 import torch
 from torch import Tensor
 
-FEWEST_VALUES = 1 << 17
-"""Below this, a kernel would not repay the time that it takes to compile."""
+_FEWEST_VALUES = 1 << 17  # With fewer, a kernel would not repay the time that it takes to compile.
 _MOST_VALUES_ON_A_GPU = 1 << 29  # Positions are 32-bit.
 
 
 def suits_a_kernel(tensor: Tensor, values: int) -> bool:
-    """Whether an operation on this tensor, which touches so many values, should use one."""
-    if values < FEWEST_VALUES or torch._C._are_functorch_transforms_active():
+    """Whether to use one on this tensor, in an operation that touches so many values."""
+    # Inside torch.func a tensor has no memory.
+    if values < _FEWEST_VALUES or torch._C._are_functorch_transforms_active():
         return False
     if not tensor.is_cuda:
         return tensor.is_cpu
-    return (
-        tensor.dtype == torch.bfloat16
-        and values <= _MOST_VALUES_ON_A_GPU
-        and (torch.compiler.is_compiling() or _triton_works())
-    )
+    if tensor.dtype != torch.bfloat16 or values > _MOST_VALUES_ON_A_GPU:
+        return False
+    if torch.compiler.is_compiling():
+        return True
+    return tensor.device.index == torch.cuda.current_device() and _triton_works(tensor.device)
 
 
 def kernels_for(tensor: Tensor) -> ModuleType:
@@ -39,14 +39,23 @@ def channels_last(maps: Tensor) -> Tensor:
     return maps.movedim(1, -1).contiguous()
 
 
-@cache
-def _triton_works() -> bool:
-    """It comes with torch only on Linux, and needs a C compiler."""
-    try:
-        from triton.runtime import driver
+def empty_maps(like: Tensor, *shape: int) -> Tensor:
+    """Channels last, and not a view, which autograd would not let a later layer change in place."""
+    return torch.empty(
+        shape, dtype=like.dtype, device=like.device, memory_format=torch.channels_last
+    )
 
-        driver.active.get_current_target()
+
+@cache
+def _triton_works(device: torch.device) -> bool:
+    """It comes with torch only on Linux, and needs a C compiler."""
+    maps = torch.zeros(1, 2, 2, 1, dtype=torch.bfloat16, device=device)
+    pooled, winners = maps.new_empty(1), maps.new_empty(1, dtype=torch.uint8)
+    try:
+        kernels_for(maps).pool(maps, pooled, winners)
     except Exception as error:
-        warnings.warn(f"image networks will be slower without Triton: {error}", stacklevel=1)
+        if "out of memory" in str(error):
+            raise
+        warnings.warn(f"Triton cannot run, so image networks are slower: {error}", stacklevel=1)
         return False
     return True

@@ -13,15 +13,15 @@ _PIXELS_IN_A_TILE = 128
 _PIXELS_AT_ONCE, _PIXELS_IN_A_SHARE = 64, 1024
 
 
-def convolve(maps: Tensor, filters: Tensor, bias: Tensor | None, pad_y: int, pad_x: int) -> Tensor:
-    (rows, height, width, depth), (channels, down, across, _) = maps.shape, filters.shape
-    shape = rows, height + 2 * pad_y - down + 1, width + 2 * pad_x - across + 1
-    result, count = maps.new_empty(*shape, channels), shape[0] * shape[1] * shape[2]
+def convolve(
+    maps: Tensor, filters: Tensor, bias: Tensor | None, result: Tensor, pad_y: int, pad_x: int
+) -> None:
+    (_, height, width, depth), (channels, down, across, _) = maps.shape, filters.shape
+    count, bias = result.numel() // channels, None if bias is None else bias.contiguous()
     tile = _PIXELS_IN_A_TILE, _tile(channels, 64), _tile(down * across * depth, 32)
     geometry = height, width, depth, channels, down, across, pad_y, pad_x
     grid = triton.cdiv(count, tile[0]), triton.cdiv(channels, tile[1])
     _convolve[grid](maps, filters, bias, result, count, *geometry, *tile)
-    return result
 
 
 def filter_gradient(

@@ -8,7 +8,7 @@ from torch.nn.grad import conv2d_weight
 
 from ssbench.nn.kernels import channels_last, empty_maps, suits_a_kernel
 
-_MOST_PRODUCTS = 1 << 31
+_MOST_PRODUCTS = 1 << 31  # With more, cuDNN is the faster on an H100.
 
 
 class Conv2d(nn.Conv2d):

@@ -15,6 +15,7 @@ def tied_maps(height=28, width=28, channels=32):
 @pytest.mark.parametrize("shape", [(28, 28, 32), (27, 31, 19), (2, 901, 7)])
 def test_values_and_gradients_are_torchs_own(place, shape):
     maps = place(tied_maps(*shape)).requires_grad_()
+    # The CPU is the reference: torch's GPU kernel gives other gradients for these extreme maps.
     ours, theirs = halve(maps), F.max_pool2d(maps.cpu(), 2).to(maps.device)
     assert ours.grad_fn.name() == "_MaxPoolBackward"
     assert torch.equal(ours, theirs)

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.grad import conv2d_weight
 
-from ssbench.nn.kernels import channels_last, empty_maps, suits_a_kernel
+from ssbench.nn.kernels import suits_a_kernel
+from ssbench.nn.kernels.layout import channels_last, empty_maps
 
 _MOST_PRODUCTS = 1 << 31  # With more, cuDNN is the faster on an H100.
 
@@ -15,8 +16,8 @@ class Conv2d(nn.Conv2d):
     """torch's layer, which on a GPU runs small convolutions with stride 1 in a kernel of our own.
 
     cuDNN spreads those over the whole card, to finish each as soon as it can, and so leaves no
-    room for other cells. It is also very slow when the inputs have few channels. The
-    kernel's output is channels-last, and it has no forward-mode derivative.
+    room for other cells. It is also very slow when the inputs have few channels. The kernel's
+    output is channels-last, and it has no forward-mode derivative.
     """
 
     def forward(self, maps: Tensor) -> Tensor:

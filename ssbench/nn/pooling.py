@@ -6,7 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ssbench.nn.kernels import channels_last, empty_maps, kernels_for, suits_a_kernel
+from ssbench.nn.kernels import kernels_for, suits_a_kernel
+from ssbench.nn.kernels.layout import channels_last, empty_maps
 
 
 def halve(maps: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Compiled loops for the few operations that torch runs several times slower than it could.
 
-The modules here import numba or Triton, so they are imported only once a tensor suits them.
+Their modules import numba or Triton, so they are imported only once a tensor suits them.
 """
 
 import warnings
@@ -32,18 +32,6 @@ def suits_a_kernel(tensor: Tensor, values: int) -> bool:
 def kernels_for(tensor: Tensor) -> ModuleType:
     """The module with `pool`, `spread` and `fill_with_noise` for this tensor's device."""
     return import_module(f"{__name__}.{'gpu' if tensor.is_cuda else 'cpu'}")
-
-
-def channels_last(maps: Tensor) -> Tensor:
-    """Contiguous (rows, height, width, channels). Maps in that layout are not copied."""
-    return maps.movedim(1, -1).contiguous()
-
-
-def empty_maps(like: Tensor, *shape: int) -> Tensor:
-    """Channels last, and not a view, which autograd would not let a later layer change in place."""
-    return torch.empty(
-        shape, dtype=like.dtype, device=like.device, memory_format=torch.channels_last
-    )
 
 
 @cache

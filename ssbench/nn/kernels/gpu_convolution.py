@@ -18,7 +18,7 @@ def convolve(
 ) -> None:
     (_, height, width, depth), (channels, down, across, _) = maps.shape, filters.shape
     count, bias = result.numel() // channels, None if bias is None else bias.contiguous()
-    tile = _PIXELS_IN_A_TILE, _tile(channels, 128), _tile(down * across * depth, 64)
+    tile = _PIXELS_IN_A_TILE, *_filter_tile(channels, down * across * depth)
     geometry = height, width, depth, channels, down, across, pad_y, pad_x
     grid = triton.cdiv(count, tile[0]), triton.cdiv(channels, tile[1])
     _convolve[grid](maps, filters, bias, result, count, *geometry, *tile)
@@ -32,15 +32,17 @@ def filter_gradient(
     count, length = gradient.numel() // channels, down * across * depth
     shares = triton.cdiv(count, _PIXELS_IN_A_SHARE)
     sums = maps.new_empty(shares, channels, down, across, depth, dtype=torch.float32)
-    tile = _PIXELS_AT_ONCE, _tile(channels, 128), _tile(length, 64)
+    tile = _PIXELS_AT_ONCE, *_filter_tile(channels, length)
     geometry = height, width, depth, channels, down, across, pad_y, pad_x
     grid = shares, triton.cdiv(channels, tile[1]), triton.cdiv(length, tile[2])
     _filter_gradient[grid](maps, gradient, sums, count, *geometry, *tile, _PIXELS_IN_A_SHARE)
     return sums.sum(0)
 
 
-def _tile(side: int, most: int) -> int:
-    return min(most, max(16, 1 << (side - 1).bit_length()))
+def _filter_tile(channels: int, length: int) -> tuple[int, int]:
+    """Powers of 2, and no less than the 16 that `tl.dot` needs."""
+    rows, columns = (max(16, 1 << (side - 1).bit_length()) for side in (channels, length))
+    return min(rows, 128), min(columns, 64)
 
 
 @triton.jit
